@@ -1,0 +1,1 @@
+"""Train, compress, export and score small object detectors."""

@@ -1,0 +1,1 @@
+"""Labelled pictures: readers, splits and training examples."""

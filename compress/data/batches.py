@@ -1,0 +1,46 @@
+"""Training batches through tf.data. A batch depends only on the seed and the step, so a resumed run sees the same."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from compress.data.mosaic import Mosaics
+from compress.framework import tf
+from compress.recipe import Recipe
+
+
+def batches(
+    mosaics: Mosaics,
+    recipe: Recipe,
+    assign: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
+    first_step: int,
+    slots: Sequence[int],
+) -> tf.data.Dataset:
+    """(pixels, anchor labels, anchor boxes) without end. `slots` are the places in each batch that this worker fills."""
+
+    def make(step: int) -> tuple[np.ndarray, ...]:
+        rows = []
+        for slot in slots:
+            example = mosaics.example(recipe.augmentation, np.random.default_rng([recipe.seed, step, slot]))
+            rows.append((example.pixels, *assign(example.boxes, example.labels)))
+        return tuple(np.stack(column) for column in zip(*rows, strict=True))
+
+    # Python makes the next batch ahead, not Dataset.prefetch: closing an iterator holds the GIL while it waits for its
+    # threads, and hangs if one of them is running Python.
+    maker = ThreadPoolExecutor(1)
+    ahead: dict[int, Future] = {first_step: maker.submit(make, first_step)}
+    specs = [tf.TensorSpec(array.shape, array.dtype) for array in ahead[first_step].result()]
+
+    def take(step: int) -> tuple[np.ndarray, ...]:
+        ahead[step + 1] = maker.submit(make, step + 1)
+        return ahead.pop(step).result()
+
+    def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        arrays = tf.numpy_function(take, [step], [spec.dtype for spec in specs])
+        return tuple(tf.ensure_shape(array, spec.shape) for array, spec in zip(arrays, specs, strict=True))
+
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return tf.data.Dataset.counter(first_step).map(load).with_options(options)

@@ -1,0 +1,50 @@
+"""A labelled set of pictures, the same whatever format it was read from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+# KITTI's kit holds a detection neither right nor wrong when it lands on a class that looks like the wanted one.
+LOOKALIKES = {"Car": "Van", "Pedestrian": "Person_sitting"}
+DONT_CARE = "DontCare"
+IGNORED = -1  # In place of a class index: neither an object nor background.
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    box: tuple[float, float, float, float]  # left, top, right, bottom, in the upright picture's pixels
+    difficult: bool = False  # VOC's mark, and COCO's crowds: neither found nor missed
+    occlusion: int = 0  # KITTI's: 0 none, 1 partly, 2 largely, 3 unknown
+    truncation: float = 0.0  # KITTI's: the share outside the picture
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    id: str
+    path: Path
+    labels: tuple[Label, ...]
+
+    def boxes(self) -> np.ndarray:
+        return np.array([label.box for label in self.labels], np.float64).reshape(-1, 4)
+
+    def objects(self, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes [n, 4] and class indices [n] to learn from. Other classes are background, and are left out."""
+        index = {LOOKALIKES[name]: IGNORED for name in classes if name in LOOKALIKES} | {DONT_CARE: IGNORED}
+        index |= {name: i for i, name in enumerate(classes)}
+        kept = [i for i, label in enumerate(self.labels) if label.name in index]
+        kinds = [IGNORED if self.labels[i].difficult else index[self.labels[i].name] for i in kept]
+        return self.boxes()[kept], np.array(kinds, int)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    format: str  # "kitti", "voc", "coco" or "yolo"
+    metric: str  # "kitti_ap11" or "voc_ap"
+    classes: tuple[str, ...]  # those learnt and scored; samples may hold labels of others
+    samples: tuple[Sample, ...]
+    splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # name to sample ids
+    mended: tuple[str, ...] = ()  # harmless faults that were put right on reading, a line each

@@ -1,0 +1,163 @@
+"""Writing a .tflite graph operator by operator.
+
+The converter would rescale our integers and add names and tables, and takes seconds; this takes milliseconds, so a
+size search can weigh real files.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+DTYPES: dict[int, np.dtype] = {
+    getattr(schema.TensorType, name.upper()): np.dtype(name)
+    for name in ("float32", "float16", "int32", "int64", "uint8", "int8", "int16")
+}
+_TYPES = {dtype: code for code, dtype in DTYPES.items()}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How integers stand for reals: (integer - zero) * scale, with one scale or one for each output channel."""
+
+    scale: float | np.ndarray
+    zero: int = 0
+
+    @staticmethod
+    def spanning(low: float, high: float) -> "Grid":
+        scale = (high - low) / 255
+        return Grid(scale, round(-128 - low / scale))
+
+
+@dataclass(frozen=True)
+class Tensor:
+    builder: "Builder"
+    index: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    grid: Grid | None = None
+
+    def __add__(self, other: Any) -> "Tensor":
+        return self.builder.pairwise("ADD", self, other)
+
+    def __sub__(self, other: Any) -> "Tensor":
+        return self.builder.pairwise("SUB", self, other)
+
+    def __mul__(self, other: Any) -> "Tensor":
+        return self.builder.pairwise("MUL", self, other)
+
+
+class Builder:
+    """A new model, or more operators on an existing one. It is also an `xp` for the shared box arithmetic."""
+
+    def __init__(self, model: schema.ModelT | None = None) -> None:
+        self.model = model or schema.ModelT(
+            version=3,
+            operatorCodes=[],
+            buffers=[schema.BufferT()],
+            subgraphs=[schema.SubGraphT(tensors=[], operators=[])],
+        )
+        self.graph = self.model.subgraphs[0]
+        self._small: dict[tuple, Tensor] = {}
+
+    def existing(self, index: int) -> Tensor:
+        tensor = self.graph.tensors[index]
+        return Tensor(self, index, tuple(int(n) for n in tensor.shape), DTYPES[tensor.type])
+
+    def tensor(self, shape: Sequence[int], dtype: Any = np.float32, grid: Grid | None = None) -> Tensor:
+        entry = schema.TensorT(shape=np.array(shape, np.int32), type=_TYPES[np.dtype(dtype)])
+        if grid:
+            scale = np.atleast_1d(grid.scale).astype(np.float32)
+            entry.quantization = schema.QuantizationParametersT(scale=scale, zeroPoint=np.full(len(scale), grid.zero))
+        self.graph.tensors.append(entry)
+        return Tensor(self, len(self.graph.tensors) - 1, tuple(shape), np.dtype(dtype), grid)
+
+    def buffer(self, content: bytes) -> int:
+        self.model.buffers.append(_AlignedBuffer(np.frombuffer(content, np.uint8)))
+        return len(self.model.buffers) - 1
+
+    def constant(self, value: Any, dtype: Any = np.float32, grid: Grid | None = None) -> Tensor:
+        array = np.asarray(value, dtype)
+        key = (array.tobytes(), array.shape, array.dtype) if array.size <= 4 and not grid else None
+        if key in self._small:
+            return self._small[key]
+        tensor = self.tensor(array.shape, dtype, grid)
+        self.graph.tensors[tensor.index].buffer = self.buffer(array.tobytes())
+        if key:
+            self._small[key] = tensor
+        return tensor
+
+    def op(self, name: str, inputs: Sequence[Tensor], *outputs: Tensor, options: Any = None) -> Tensor:
+        """Adds a built-in operator, and gives back its first output."""
+        code = getattr(schema.BuiltinOperator, name)
+        codes = [entry.builtinCode for entry in self.model.operatorCodes]
+        if code not in codes:
+            codes.append(code)
+            self.model.operatorCodes.append(
+                schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127))
+            )
+        operator = schema.OperatorT(codes.index(code), [t.index for t in inputs], [t.index for t in outputs])
+        if options is not None:
+            operator.builtinOptions = options
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        self.graph.operators.append(operator)
+        return outputs[0]
+
+    def pairwise(self, name: str, a: Tensor, b: Any) -> Tensor:
+        b = b if isinstance(b, Tensor) else self.constant(b, a.dtype)
+        return self.op(name, [a, b], self.tensor(np.broadcast_shapes(a.shape, b.shape), a.dtype))
+
+    def minimum(self, a: Tensor, b: Any) -> Tensor:
+        return self.pairwise("MINIMUM", a, b)
+
+    def maximum(self, a: Tensor, b: Any) -> Tensor:
+        return self.pairwise("MAXIMUM", a, b)
+
+    def exp(self, x: Tensor) -> Tensor:
+        return self.op("EXP", [x], self.tensor(x.shape))
+
+    def real(self, x: Tensor) -> Tensor:
+        """As float32: dequantized if it has a grid, and otherwise cast."""
+        return x if x.dtype == np.float32 else self.op("DEQUANTIZE" if x.grid else "CAST", [x], self.tensor(x.shape))
+
+    def reshape(self, x: Tensor, *shape: int) -> Tensor:
+        shape = np.empty(x.shape, []).reshape(shape).shape
+        return self.op("RESHAPE", [x, self.constant(shape, np.int32)], self.tensor(shape, x.dtype, x.grid))
+
+    def gather(self, x: Tensor, index: Tensor | Sequence[int], axis: int = 0) -> Tensor:
+        index = index if isinstance(index, Tensor) else self.constant(index, np.int32)
+        result = self.tensor(x.shape[:axis] + index.shape + x.shape[axis + 1 :], x.dtype, x.grid)
+        return self.op("GATHER", [x, index], result, options=schema.GatherOptionsT(axis=axis))
+
+    def concat(self, parts: Sequence[Tensor]) -> Tensor:
+        """Along the last axis."""
+        first = parts[0]
+        result = self.tensor((*first.shape[:-1], sum(part.shape[-1] for part in parts)), first.dtype, first.grid)
+        return self.op("CONCATENATION", parts, result, options=schema.ConcatenationOptionsT(axis=len(first.shape) - 1))
+
+    def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The greatest values of a vector, falling, and their indices."""
+        shape = (min(count, *x.shape),)
+        values, index = self.tensor(shape), self.tensor(shape, np.int32)
+        self.op("TOPK_V2", [x, self.constant(shape[0], np.int32)], values, index)
+        return values, index
+
+    def finish(self, picture: Tensor, outputs: dict[str, Tensor]) -> bytes:
+        """The file, with its outputs in the order given."""
+        for name, tensor in {"image": picture, **outputs}.items():
+            self.graph.tensors[tensor.index].name = name
+        self.graph.inputs, self.graph.outputs = [picture.index], [tensor.index for tensor in outputs.values()]
+        packer = flatbuffers.Builder(sum(len(b.data) for b in self.model.buffers if b.data is not None) + 100_000)
+        packer.Finish(self.model.Pack(packer), file_identifier=b"TFL3")
+        return bytes(packer.Output())
+
+
+class _AlignedBuffer(schema.BufferT):
+    """The schema asks for data on 16-byte boundaries, which its Python writer does not keep."""
+
+    def Pack(self, builder: flatbuffers.Builder) -> int:
+        builder.Prep(16, len(self.data))
+        return super().Pack(builder)

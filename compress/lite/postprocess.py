@@ -1,0 +1,45 @@
+"""`Head.detect` as built-in operators, so that the file answers with boxes."""
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from compress.lite.builder import Builder, Tensor
+from compress.models.head import CANDIDATES, SCORE_FLOOR, Head, decode
+
+
+def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offsets: Tensor) -> dict[str, Tensor]:
+    """The four standard outputs, from the three parts of the head."""
+    confidence, index = b.top(b.real(b.reshape(confidence, -1)), CANDIDATES)
+    logits = b.real(b.gather(b.reshape(logits, -1, head.classes), index))
+    odds = b.op("SOFTMAX", [logits], b.tensor(logits.shape), options=schema.SoftmaxOptionsT(beta=1.0))
+    sureness = b.op("LOGISTIC", [confidence], b.tensor(confidence.shape))
+    scores, best = b.top(b.reshape(odds * b.reshape(sureness, -1, 1), -1), CANDIDATES)
+    row, label = _divmod(b, best, head.classes)
+    index, label = b.gather(index, row), b.real(label)
+
+    # Anchors are worked out from their indices: a table of them would outweigh a small network.
+    cell, shape = _divmod(b, index, len(head.anchors))
+    y, x = _divmod(b, b.reshape(cell, -1, 1), head.grid[0])
+    first, pitch = (np.divide(part, head.input_size)[::-1] for part in head.centre_grid())
+    centre = b.real(b.concat([y, x])) * pitch + first
+    size = b.gather(b.constant(np.divide(head.anchors, head.input_size)[:, ::-1]), shape)
+    offsets = b.real(b.gather(b.reshape(offsets, -1, 4), index))
+    corners = decode(b.gather(offsets, [1, 0], axis=1), b.gather(offsets, [3, 2], axis=1), centre, size, b)
+    boxes = b.minimum(b.maximum(b.concat(corners), 0.0), 1.0)
+
+    # Each class's boxes are moved clear of the others', so that one suppression serves them all.
+    apart = boxes + b.reshape(label, -1, 1) * 2.0
+    limit = head.max_detections
+    kept, kept_scores, count = b.tensor((limit,), np.int32), b.tensor((limit,)), b.tensor((), np.int32)
+    settings = [b.constant(limit, np.int32), *map(b.constant, (head.nms_iou, SCORE_FLOOR, 0.0))]
+    b.op("NON_MAX_SUPPRESSION_V5", [apart, scores, *settings], kept, kept_scores, count)
+    return {
+        "location": b.reshape(b.gather(boxes, kept), 1, limit, 4),
+        "category": b.reshape(b.gather(label, kept), 1, limit),
+        "score": b.reshape(kept_scores, 1, limit),
+        "number of detections": b.real(b.reshape(count, 1)),
+    }
+
+
+def _divmod(b: Builder, x: Tensor, divisor: int) -> tuple[Tensor, Tensor]:
+    return b.pairwise("FLOOR_DIV", x, divisor), b.pairwise("FLOOR_MOD", x, divisor)

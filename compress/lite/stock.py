@@ -1,0 +1,44 @@
+"""The stock converter's int8 model, with our post-processing: the row that ours are compared with."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from compress.framework import tf
+from compress.lite.builder import Builder
+from compress.lite.export import PIXELS, finish
+from compress.models.detector import Detector
+from compress.models.graph import convs
+from compress.models.network import Network, convolve
+from compress.quiet import native_logs_hidden
+
+
+def stock_int8(detector: Detector, pictures: Sequence[np.ndarray], with_postprocess: bool = True) -> bytes:
+    """Full-integer post-training quantization, calibrated on `pictures` of the input size."""
+    network, head, parts = Network(detector), convs(detector.graph)[-1], detector.head().parts
+    kernel, bias = detector.kernels[head.name], detector.biases[head.name]
+
+    @tf.function(input_signature=[tf.TensorSpec((1, *pictures[0].shape))], autograph=False)
+    def split_head(pixels: tf.Tensor) -> list[tf.Tensor]:
+        features = network.activations(pixels)[head.source]
+        return [convolve(head, features, kernel[..., part], bias[part]) for part in parts.values()]
+
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([split_head.get_concrete_function()])
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([pixels[None].astype(np.float32)] for pixels in pictures)
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+    converter.inference_input_type = tf.int8
+    with native_logs_hidden(), warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        b = Builder(schema.ModelT.InitFromPackedBuf(converter.convert()))
+
+    signed = b.existing(b.graph.inputs[0])
+    picture = b.tensor(signed.shape, np.uint8, PIXELS)
+    b.op("QUANTIZE", [picture], signed)
+    b.graph.operators.insert(0, b.graph.operators.pop())
+    outputs = sorted(b.graph.outputs, key=lambda index: b.graph.tensors[index].name)  # Identity, Identity_1, ...
+    b.model.signatureDefs = None
+    return finish(b, detector, picture, dict(zip(parts, map(b.existing, outputs), strict=True)), with_postprocess)

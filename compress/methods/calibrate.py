@@ -1,0 +1,36 @@
+"""The int8 range of each activation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from compress.models.detector import Detector
+from compress.models.graph import scale_groups
+from compress.models.head import CANDIDATES, SCORE_FLOOR
+from compress.models.network import Network
+
+
+def calibrated(detector: Detector, pictures: Sequence[np.ndarray]) -> Detector:
+    """`detector` with the ranges that its activations need on `pictures`, which makes it export as int8."""
+    network, head = Network(replace(detector, ranges={})), detector.head()
+    groups = scale_groups(detector.graph)
+    peaks, answers = [], []
+    for pixels in pictures:
+        outputs = network.activations(pixels[None])
+        peaks.append([max(float(outputs[name].numpy().max()) for name in group) for group in groups])
+        logits, confidence, offsets = head.split(outputs[detector.graph[-1].name].numpy())
+        best = np.argsort(-confidence)[: CANDIDATES // 3]
+        answers.append((logits[best], confidence[best], offsets[best]))
+    # A typical picture's peak: the rarer ones above it lose less by clipping than the rest would by a coarser step.
+    tops = np.maximum(np.quantile(peaks, 0.75, axis=0), 1e-3)
+    ranges = {name: (0.0, float(top)) for group, top in zip(groups, tops, strict=True) for name in group}
+
+    # Only anchors that can become detections count. The rest reach far wider, and would coarsen the grid.
+    logits, confidence, offsets = (np.concatenate(part) for part in zip(*answers, strict=True))
+    floor = float(np.log(SCORE_FLOOR)) - 1
+    ranges["confidence"] = (floor, max(float(confidence.max()), 0.0) + 1)
+    for name, values in (("logits", logits), ("offsets", offsets)):
+        low, high = np.quantile(values, [0.001, 0.999])
+        ranges[name] = (min(1.25 * float(low), -1.0), max(1.25 * float(high), 1.0))
+    return replace(detector, ranges=ranges)

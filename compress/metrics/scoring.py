@@ -1,0 +1,74 @@
+"""Running detectors over pictures, and scoring what they find by the data set's own rules."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from compress.boxes import Detections
+from compress.data.dataset import Dataset, Sample
+from compress.data.pictures import read_picture, stretch
+from compress.errors import InputError
+from compress.lite.runner import LiteDetector, cores
+from compress.metrics.kitti import kitti_ap
+
+
+def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator[list[Detections]]:
+    """For each picture, each model's detections in its pixels. A picture is decoded once, and each core takes one."""
+
+    def detect(path: Path) -> list[Detections]:
+        picture = read_picture(path)
+        inputs = {size: np.asarray(stretch(picture, size)) for size in {model.input_size for model in models}}
+        found = [model.detect(inputs[model.input_size]) for model in models]
+        return [Detections(each.boxes * np.tile(picture.size, 2), each.labels, each.scores) for each in found]
+
+    with ThreadPoolExecutor(cores()) as pool:
+        yield from pool.map(detect, paths)
+
+
+def class_map(model_classes: Sequence[str], data: Dataset) -> np.ndarray:
+    """For each of a model's classes, the data set's of the same name in any letter case, or -1."""
+    index = {name.casefold(): i for i, name in enumerate(data.classes)}
+    mapped = np.array([index.get(name.casefold(), -1) for name in model_classes])
+    if (mapped < 0).all():
+        raise InputError(
+            f"{data.root} has the classes {', '.join(data.classes[:8])}, but the model finds "
+            f"{', '.join(model_classes[:8])}. Give data with the model's classes."
+        )
+    return mapped
+
+
+def detections(
+    models: Sequence[LiteDetector],
+    data: Dataset,
+    samples: Sequence[Sample],
+    progress: Callable[[Iterator], Iterable] = iter,
+) -> list[list[Detections]]:
+    """For each model, what it finds in each sample, labelled with the data set's classes."""
+    maps = [class_map(model.classes, data) for model in models]
+    pictures = progress(detect_in(models, [sample.path for sample in samples]))
+    return [
+        [Detections(each.boxes, mapped[each.labels], each.scores)[mapped[each.labels] >= 0] for each in found]
+        for mapped, found in zip(maps, zip(*pictures, strict=True), strict=True)
+    ]
+
+
+def score(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> dict[str, Any]:
+    """The accuracy keys of a report's row, in percent."""
+    at_11, at_40 = kitti_ap(samples, found, data.classes)
+    return {"map": _mean(at_11), "ap": at_11, "map_40": _mean(at_40), "ap_40": at_40}
+
+
+def score_models(models: Sequence[LiteDetector], data: Dataset, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    return [score(data, samples, found) for found in detections(models, data, samples)]
+
+
+def fine_map(scores: dict[str, Any]) -> float:
+    """The mAP to compare and choose by: KITTI's 11-point figure jumps by a point when a recall crosses a tenth."""
+    return scores.get("map_40", scores["map"])
+
+
+def _mean(ap: dict[str, dict[str, float]]) -> float:
+    return float(np.mean([value for cells in ap.values() for value in cells.values()]))

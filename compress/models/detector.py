@@ -1,0 +1,121 @@
+"""A detector as plain arrays: what every stage takes and gives."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+
+import numpy as np
+
+from compress.models import squeezedet
+from compress.models.graph import INPUT, Graph, convs, shapes
+from compress.models.head import Head
+
+ARCHITECTURES: dict[str, Callable[[int, str], Graph]] = {"squeezedet": squeezedet.graph}
+
+
+@dataclass(frozen=True)
+class Description:
+    """Everything about a detector but its weights. Its fields are the keys of the weights' JSON file."""
+
+    model: str
+    classes: tuple[str, ...]
+    input_size: tuple[int, int]
+    anchors: tuple[tuple[float, float], ...]
+    channel_order: str = "rgb"
+    mean: tuple[float, ...] = (123.68, 116.779, 103.939)
+    std: tuple[float, ...] = (1.0, 1.0, 1.0)
+    anchor_centres: str = "cell"
+    padding: str = "same"
+    nms_iou: float = 0.4
+    max_detections: int = 100
+    licence: str = "Not stated"
+
+
+@dataclass(frozen=True)
+class Detector:
+    description: Description
+    kernels: Mapping[str, np.ndarray]  # float32 [height, width, in, out], by layer
+    biases: Mapping[str, np.ndarray]
+    # Set by quantization. Each kernel is whole multiples of its step, and each int8 tensor has its (low, high).
+    steps: Mapping[str, float] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(self.description)
+
+    @property
+    def parameters(self) -> int:
+        return sum(array.size for array in (*self.kernels.values(), *self.biases.values()))
+
+    @property
+    def digest(self) -> str:
+        """The same for the same description and weights, however they were stored."""
+        digest = hashlib.sha1(json.dumps([asdict(self.description), self.steps, self.ranges]).encode())
+        for array in (*self.kernels.values(), *self.biases.values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def shapes(self, input_size: tuple[int, int] | None = None) -> dict[str, tuple[int, int, int]]:
+        kernels = {name: kernel.shape for name, kernel in self.kernels.items()}
+        return shapes(self.graph, input_size or self.description.input_size, kernels)
+
+    def head(self, input_size: tuple[int, int] | None = None) -> Head:
+        """The head on pictures of `input_size`, by default the detector's own."""
+        about, size = self.description, input_size or self.description.input_size
+        rows, columns, _ = self.shapes(size)[self.graph[-1].name]
+        return Head(
+            len(about.classes),
+            about.anchors,
+            about.anchor_centres,
+            size,
+            (columns, rows),
+            about.nms_iou,
+            about.max_detections,
+        )
+
+    def with_weights(
+        self, kernels: Mapping[str, np.ndarray], biases: Mapping[str, np.ndarray] | None = None
+    ) -> "Detector":
+        """A float detector with these layers replaced."""
+        kernels, biases = {**self.kernels, **kernels}, {**self.biases, **(biases or {})}
+        return Detector(self.description, _float32(kernels), _float32(biases))
+
+    def reading_rgb(self) -> "Detector":
+        """The same function, reading RGB with one `std` for all channels, as an int8 input needs."""
+        about = self.description
+        if about.channel_order == "rgb" and len(set(about.std)) == 1:
+            return self
+        order = slice(None, None, 1 if about.channel_order == "rgb" else -1)
+        std = float(np.mean(about.std))
+        gain = (std / np.array(about.std))[:, None]
+        first = {c.name: (self.kernels[c.name] * gain)[:, :, order] for c in convs(self.graph) if c.source == INPUT}
+        about = replace(about, channel_order="rgb", mean=about.mean[order], std=(std,) * 3)
+        return replace(self.with_weights(first), description=about)
+
+
+def graph_of(description: Description) -> Graph:
+    width = Head.width(len(description.anchors), len(description.classes))
+    return ARCHITECTURES[description.model](width, description.padding)
+
+
+def new_detector(description: Description, head_size: int = 3, seed: int = 0, body: Detector | None = None) -> Detector:
+    """Random weights (He et al. 2015) or else `body`'s, under a head that starts out quiet and sure of nothing."""
+    rng = np.random.default_rng(seed)
+    graph = graph_of(description)
+    layers = convs(graph)
+    sizes = body.shapes() if body else shapes(graph, description.input_size)
+    kernels, biases = (dict(body.kernels), dict(body.biases)) if body else ({}, {})
+    for layer in layers[-1:] if body else layers:
+        size, gain = (head_size, 0.25) if layer is graph[-1] else (layer.size, 2**0.5)
+        shape = (size, size, sizes[layer.source][2], layer.width)
+        kernels[layer.name] = rng.normal(0, gain / np.sqrt(np.prod(shape[:3])), shape)
+        biases[layer.name] = np.zeros(layer.width)
+    detector = Detector(description, _float32(kernels), _float32(biases))
+    detector.biases[graph[-1].name][detector.head().parts["confidence"]] = -5.0
+    return detector
+
+
+def _float32(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: np.asarray(array, np.float32) for name, array in arrays.items()}

@@ -1,0 +1,77 @@
+"""Detection losses. Each is a sum over a batch, which training divides by the number of answering anchors."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from compress import boxes as geometry
+from compress.framework import tf
+from compress.models.assignment import BACKGROUND, Targets
+from compress.models.head import Head, decode
+
+
+class _Matched(NamedTuple):
+    """The head's output beside its targets. All but the first two are of the answering anchors alone."""
+
+    confidence: tf.Tensor  # [anchors in the batch]
+    labels: tf.Tensor
+    index: tf.Tensor
+    class_loss: tf.Tensor
+    offsets: tf.Tensor
+    boxes: tf.Tensor
+    wanted: tf.Tensor
+    anchor_centres: tf.Tensor
+    anchor_sizes: tf.Tensor
+    quality: tf.Tensor  # IoU of the predicted box, without gradient
+
+
+def _match(head: Head, output: tf.Tensor, targets: Targets) -> _Matched:
+    logits, confidence, offsets = head.split(output, tf)
+    labels = tf.reshape(targets.labels, (-1,))
+    index = tf.where(labels >= 0)[:, 0]
+    centre, size = (tf.gather(t, index % head.anchor_count) for t in head.anchors_at(np.arange(head.anchor_count)))
+    offsets, wanted = tf.gather(offsets, index), tf.gather(tf.reshape(targets.boxes, (-1, 4)), index)
+    boxes = tf.concat(decode(offsets[:, :2], offsets[:, 2:], centre, size, tf), 1)
+    class_loss = tf.nn.sparse_softmax_cross_entropy_with_logits(tf.gather(labels, index), tf.gather(logits, index))
+    quality = tf.stop_gradient(geometry.iou(boxes, wanted, tf))
+    return _Matched(confidence, labels, index, class_loss, offsets, boxes, wanted, centre, size, quality)
+
+
+def quality_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
+    """GIoU for boxes, cross-entropy for classes, and quality focal loss (Li et al. 2020) for confidence."""
+    m = _match(head, output, targets)
+    quality = tf.scatter_nd(m.index[:, None], m.quality, tf.shape(m.confidence, tf.int64))
+    focal = tf.nn.sigmoid_cross_entropy_with_logits(quality, m.confidence) * (tf.sigmoid(m.confidence) - quality) ** 2
+    counted = tf.cast((m.labels >= 0) | (m.labels == BACKGROUND), tf.float32)
+    box_loss = 1 - geometry.giou(m.boxes, m.wanted, tf)
+    return tf.reduce_sum(2.5 * box_loss + m.class_loss) + 2 * tf.reduce_sum(focal * counted)
+
+
+def paper_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
+    """SqueezeDet's own, weighted as in its authors' code, which divides the 75 by its batch of 20."""
+    m = _match(head, output, targets)
+    shift = (geometry.centres(m.wanted) - m.anchor_centres) / m.anchor_sizes
+    stretch = tf.math.log(geometry.sizes(m.wanted) / m.anchor_sizes)
+    box_loss = tf.reduce_sum(tf.square(m.offsets - tf.concat([shift, stretch], 1)), 1)
+    sureness = tf.sigmoid(m.confidence)
+    answering = 5 * box_loss + m.class_loss + 75 / 20 * tf.square(tf.gather(sureness, m.index) - m.quality)
+    background = tf.reduce_mean(tf.boolean_mask(tf.square(sureness), m.labels == BACKGROUND))
+    return tf.reduce_sum(answering) + 100 * background * tf.cast(tf.size(m.index), tf.float32)
+
+
+Loss = Callable[[Head, tf.Tensor, Targets], tf.Tensor]
+LOSSES: dict[str, Loss] = {"quality": quality_loss, "paper": paper_loss}
+
+
+def distillation_loss(head: Head, output: tf.Tensor, taught: tf.Tensor) -> tf.Tensor:
+    """How far `output` is from a teacher's: confidence everywhere, classes and boxes where the teacher sees something."""
+    (logits, confidence, offsets), (their_logits, their_confidence, their_offsets) = (
+        head.split(each, tf) for each in (output, taught)
+    )
+    sureness, odds = tf.sigmoid(their_confidence), tf.nn.softmax(their_logits)
+    entropy = tf.nn.sigmoid_cross_entropy_with_logits
+    confidence_loss = entropy(sureness, confidence) - entropy(sureness, their_confidence)
+    class_loss = tf.reduce_sum(odds * (tf.nn.log_softmax(their_logits) - tf.nn.log_softmax(logits)), 1)
+    box_loss = tf.reduce_sum(tf.sqrt(tf.square(offsets - their_offsets) + 1e-4) - 1e-2, 1)
+    return tf.reduce_sum(confidence_loss + tf.square(sureness) * (class_loss + 3 * box_loss))

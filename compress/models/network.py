@@ -1,0 +1,90 @@
+"""A detector as a Keras model."""
+
+from collections.abc import Callable, Container
+from dataclasses import replace
+
+import numpy as np
+
+from compress.framework import keras, tf
+from compress.models.detector import Detector
+from compress.models.graph import Conv, convs, walk
+
+
+class Kernel(keras.layers.Layer):
+    """Gives a convolution its kernel. Compression methods subclass it, to train the kernel that will be shipped."""
+
+    def __init__(self, value: np.ndarray) -> None:
+        super().__init__()
+        self.value = tf.Variable(value)
+        self.spread = float(np.sqrt(np.mean(np.square(value))))  # Learning rates are relative to this.
+
+    def read(self) -> tf.Tensor:
+        return tf.convert_to_tensor(self.value)
+
+    def advance(self, progress: float) -> None:
+        """Called every few steps with the share of training done, and with 1 at the end."""
+
+
+KernelMaker = Callable[[str, np.ndarray], Kernel]
+
+
+def free_kernel(name: str, value: np.ndarray) -> Kernel:
+    return Kernel(value)
+
+
+class Network(keras.Model):
+    """RGB pixels [batch, height, width, 3] of any size to the head's output.
+
+    A detector that has activation ranges is run with its activations rounded as in int8.
+    """
+
+    def __init__(self, detector: Detector, kernel: KernelMaker = free_kernel) -> None:
+        super().__init__()
+        self.start = detector
+        self.kernels = {name: kernel(name, value) for name, value in detector.kernels.items()}
+        self.biases = {name: tf.Variable(value) for name, value in detector.biases.items()}
+
+    def call(self, pixels: tf.Tensor, dropout: float = 0.0) -> tf.Tensor:
+        return self.activations(pixels, dropout)[self.start.graph[-1].name]
+
+    def activations(self, pixels: tf.Tensor, dropout: float = 0.0) -> dict[str, tf.Tensor]:
+        """Every node's output. `dropout` acts on what the head reads."""
+        if pixels.shape[0] == 1:  # oneDNN gives a lone picture to its reference code, which is 300 times slower.
+            return {name: x[:1] for name, x in self.activations(tf.concat([pixels, pixels], 0), dropout).items()}
+        graph, about = self.start.graph, self.start.description
+
+        def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
+            if dropout and layer == graph[-1]:
+                x = tf.nn.dropout(x, dropout)
+            x = convolve(layer, x, self.kernels[layer.name].read(), self.biases[layer.name])
+            if layer.name in self.start.ranges:
+                x = tf.quantization.fake_quant_with_min_max_args(x, *self.start.ranges[layer.name])
+            return x
+
+        return walk(
+            graph,
+            (tf.cast(pixels, tf.float32) - tuple(about.mean)) * (1 / about.std[0]),
+            conv,
+            lambda pool, x: tf.nn.max_pool2d(x, pool.size, pool.stride, pool.padding.upper()),
+            lambda _, parts: tf.concat(parts, -1),
+        )
+
+    def detector(self) -> Detector:
+        """The weights as they stand."""
+        kernels = {name: kernel.read().numpy() for name, kernel in self.kernels.items()}
+        return replace(self.start, kernels=kernels, biases={n: bias.numpy() for n, bias in self.biases.items()})
+
+    def rates(self, frozen: Container[str] = ()) -> list[tuple[tf.Variable, float]]:
+        """The variables to train, each with the size of a natural change to it."""
+        found = []
+        for layer in convs(self.start.graph):
+            if layer.name not in frozen:
+                kernel = self.kernels[layer.name]
+                found.append((kernel.value, kernel.spread))
+                found.append((self.biases[layer.name], 0.1))  # Activations are kept near unit size.
+        return found
+
+
+def convolve(layer: Conv, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    x = tf.nn.bias_add(tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper()), bias)
+    return tf.nn.relu(x) if layer.activation else x

@@ -1,0 +1,52 @@
+"""The devices and machines that share training, through tf.distribute."""
+
+import os
+import pickle
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from compress.errors import InputError
+from compress.framework import tf
+from compress.quiet import native_logs_hidden
+
+
+@cache
+def strategy() -> tf.distribute.Strategy:
+    """Every machine in TF_CONFIG if it is set, or else every GPU here. Call it before any other use of TensorFlow."""
+    with native_logs_hidden():
+        if os.environ.get("TF_CONFIG"):
+            try:
+                return tf.distribute.MultiWorkerMirroredStrategy()
+            except (ValueError, KeyError, AttributeError) as error:
+                raise InputError(f"TF_CONFIG: {error}. Mend or unset it; docs/training.md has an example.") from None
+        several = len(tf.config.list_logical_devices("GPU")) > 1
+        return tf.distribute.MirroredStrategy() if several else tf.distribute.get_strategy()
+
+
+def local_replicas() -> list[int]:
+    """The numbers of the replicas on this machine."""
+    numbers = strategy().experimental_distribute_values_from_function(lambda at: at.replica_id_in_sync_group)
+    return [int(number) for number in strategy().experimental_local_results(numbers)]
+
+
+def is_chief() -> bool:
+    return strategy().extended.should_checkpoint if os.environ.get("TF_CONFIG") else True
+
+
+def from_chief(message: Any) -> Any:
+    """What the chief passed, on every machine. All of them must call it together."""
+    if len(local_replicas()) == strategy().num_replicas_in_sync:
+        return message
+    packed = pickle.dumps(message) if is_chief() else b""
+    words = np.frombuffer(packed + bytes(-len(packed) % 8), np.int64)
+    (count,) = _from_first_replica(np.array([len(words)]))
+    return pickle.loads(_from_first_replica(words if is_chief() else np.zeros(count, np.int64)).tobytes())
+
+
+def _from_first_replica(words: np.ndarray) -> np.ndarray:
+    values = strategy().experimental_distribute_values_from_function(
+        lambda at: tf.constant(words * (at.replica_id_in_sync_group == 0))
+    )
+    return strategy().reduce("SUM", values, axis=None).numpy()

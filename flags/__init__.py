@@ -1,0 +1,1 @@
+"""Command-line flags and presets, turned into frozen settings."""

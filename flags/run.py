@@ -1,0 +1,65 @@
+"""Flags of `squeezedet run`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from compress.recipe import Augmentation, Recipe
+from flags import values
+from flags.parsing import flag, presets
+from flags.shared import DataFlags
+from flags.values import Size, Steps, number, one_of, whole
+
+_RECIPE, _AUGMENTATION = Recipe(), Augmentation()
+
+
+@dataclass(frozen=True)
+class RunFlags(DataFlags):
+    preset: str | None = flag(None, str, f"A shipped set of flags: {', '.join(presets())}. Flags given after it win.")
+    out: Path | None = flag(None, values.path, "The run folder. By default runs/ and the preset's or data's name.")
+    train_split: str = flag("train", str, "What to train on: a split's name, or a file of image ids.")
+    tune_split: str | None = flag(None, str, "What to make choices on. By default a part of the training split.")
+
+    max_size: int | None = flag(None, values.byte_count, "The most the download may weigh, such as 300KB.")
+    max_drop: float | None = flag(None, number(0, 100), "The most mAP, in points, to lose against the float model.")
+    max_latency: float | None = flag(None, values.milliseconds, "The most a picture may take here, such as 20ms.")
+    stages: tuple[str, ...] = flag(
+        (), values.names, "Any of train,slim,prune,cluster,quantize. By default train,slim,quantize."
+    )
+    minutes: float = flag(30.0, number(), "Time to spend on training, over all stages. 0 does none.", clears="steps")
+    steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes, such as train:8000.")
+
+    weights: Path | None = flag(None, values.path, "A trained detector to start from; train then runs only if named.")
+    backbone: str | None = flag(None, str, "A file of ImageNet weights, or none. By default they are downloaded once.")
+    model: str = flag("squeezedet", one_of("squeezedet"), "The architecture to train.")
+    head: int = flag(3, lambda text: int(one_of("1", "3")(text)), "The side of the ConvDet head's kernel: 3 or 1.")
+    input_size: Size | None = flag(None, values.size, "The model's input, such as 640x480. By default fitted.")
+    anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
+    nms_iou: float | None = flag(None, number(0.01, 1), "Boxes of a class that overlap more than this are one object.")
+    max_detections: int | None = flag(None, whole(1, 300), "How many boxes the model gives at most. By default 100.")
+    postprocess: bool = flag(True, bool, "false ends the file at the head, for the GPU delegate.")
+    licence: str | None = flag(None, str, "The weights' licence, for the model's metadata.")
+
+    bits: int = flag(6, whole(2, 8), "quantize: each kernel keeps at most 2^bits different values.")
+    sparsity: float = flag(0.5, number(0, 0.99), "prune: the share of weights to make zero.")
+    clusters: int = flag(64, whole(3, 256), "cluster: the shared values in each kernel, counting zero.")
+
+    optimizer: str = flag(_RECIPE.optimizer, one_of("soap", "adam", "sgd"), "soap, adam or sgd.")
+    learning_rate: float = flag(_RECIPE.rate, number(), "The peak rate; but for sgd, relative to a layer's weights.")
+    halve_every: int = flag(_RECIPE.halve_every, whole(), "Steps between halvings of the rate. 0 lowers it evenly.")
+    warmup: int = flag(_RECIPE.warmup, whole(2), "Steps over which the rate rises to its peak.")
+    batch: int = flag(_RECIPE.batch, whole(1, 4096), "Training pictures in a step, over all devices.")
+    loss: str = flag(_RECIPE.loss, one_of("quality", "paper"), "quality (GIoU and quality focal loss) or paper.")
+    anchors_per_object: int = flag(_RECIPE.anchors_per_object, whole(1), "The most anchors that answer for an object.")
+    weight_decay: float = flag(_RECIPE.weight_decay, number(), "How much kernels shrink in a step, times the rate.")
+    dropout: float = flag(_RECIPE.dropout, number(0, 0.9), "The share of the head's input dropped in training.")
+    clip: float = flag(_RECIPE.clip, number(1e-6), "The gradient's greatest norm.")
+    frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 7 with a backbone, else 0.")
+    crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")
+    context: float = flag(_AUGMENTATION.context, number(), "Pixels kept around an object. 0 trains on plain crops.")
+    background: float = flag(_AUGMENTATION.background, number(0, 1), "The share of windows not placed on an object.")
+    zoom: float = flag(_AUGMENTATION.zoom, number(1, 4), "The most that a window is enlarged or shrunk.")
+    corruption: float = flag(
+        _AUGMENTATION.corruption, number(0, 1), "The chance of each change of brightness, contrast, colour and blur."
+    )
+    flip: bool = flag(True, bool, "Mirror half of the windows. Turn it off where left and right differ.")
+    seed: int = flag(0, whole(), "Seeds the first weights and the order of examples.")

@@ -1,0 +1,1 @@
+"""Stages, run folders, reports and commands."""

@@ -1,0 +1,130 @@
+"""What a stage works with: the run's data, the training loop, and real files to weigh and score."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from compress.data.dataset import Sample
+from compress.data.mosaic import Mosaics
+from compress.data.pictures import read_picture, stretch
+from compress.data.splits import shuffled
+from compress.framework import tf
+from compress.lite.export import export
+from compress.lite.runner import LiteDetector
+from compress.metrics.scoring import fine_map, score_models
+from compress.models.detector import Detector
+from compress.models.network import KernelMaker, Network, free_kernel
+from compress.recipe import Augmentation, Recipe
+from compress.training import History, Job, train
+from pipelines.folder import write_record
+from pipelines.plan import Plan
+from pipelines.start import as_shipped
+from pipelines.terminal import bar
+
+_CURVE_PICTURES = 300
+_CURVE_SHARE = 0.04  # of the training time, spent on points of the mAP curve
+
+
+def recipe_of(plan: Plan) -> Recipe:
+    given = asdict(plan.flags) | {"rate": plan.flags.learning_rate, "canvas": plan.crop_size, "frozen": 0}
+    given["augmentation"] = Augmentation(**{spec.name: given[spec.name] for spec in fields(Augmentation)})
+    return Recipe(**{spec.name: given[spec.name] for spec in fields(Recipe)})
+
+
+def calibration_pictures(plan: Plan, count: int = 16) -> list[np.ndarray]:
+    """Whole training pictures at the input size."""
+    size = plan.start.description.input_size
+    return [np.asarray(stretch(read_picture(sample.path), size)) for sample in shuffled(plan.train.samples)[:count]]
+
+
+@dataclass
+class Bench:
+    plan: Plan
+    stage: str
+    folder: Path  # the stage's own
+    mosaics: Mosaics
+    full: Detector  # the float model, once there is one
+    record: dict[str, Any] = field(default_factory=dict)  # kept with the stage's result, for the report
+
+    @property
+    def recipe(self) -> Recipe:
+        return recipe_of(self.plan)
+
+    @property
+    def trains(self) -> bool:
+        return self.plan.length(self.stage)[0] != 0
+
+    def examples(self, count: int) -> np.ndarray:
+        """The same `count` training pictures every time."""
+        rng = np.random.default_rng(self.plan.flags.seed)
+        return np.stack([self.mosaics.example(self.recipe.augmentation, rng).pixels for _ in range(count)])
+
+    def file(self, detector: Detector) -> bytes:
+        """The .tflite as it would be shipped."""
+        return export(as_shipped(detector, self.plan.flags, self.plan.data), self.plan.flags.postprocess)
+
+    def tune_maps(self, detectors: Sequence[Detector], samples: Sequence[Sample]) -> list[float]:
+        models = [LiteDetector(self.file(detector)) for detector in detectors]
+        return [fine_map(scores) for scores in score_models(models, self.plan.data, samples)]
+
+    def train(
+        self, detector: Detector, recipe: Recipe, kernel: KernelMaker = free_kernel, teacher: Detector | None = None
+    ) -> Detector:
+        """Runs the training loop for this stage's share of the time."""
+        job = Job(detector, recipe, *self.plan.length(self.stage), kernel, teacher)
+        with _Watcher(self) as watcher:
+            detector, history = train(job, self.mosaics, self.folder / "checkpoint.npz", watcher)
+        chunks = np.array_split(np.array(list(enumerate(history.losses, 1))), min(100, len(history.losses)) or 1)
+        loss = [chunk.mean(0).round(4).tolist() for chunk in chunks if len(chunk)]
+        self.record["training"] = {
+            "steps": history.steps,
+            "seconds": history.seconds,
+            "loss": loss,
+            "map": history.maps,
+        }
+        return detector
+
+
+class _Watcher:
+    """The progress bar, the TensorBoard log and the mAP curve."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._next_point = bench, 0.0
+        self._bar: Any = None
+        self._log = tf.summary.create_file_writer(str(bench.folder / "logs"))
+
+    def __enter__(self) -> "_Watcher":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._log.close()
+        if self._bar is not None:
+            self._bar.close()
+
+    def __call__(self, history: History, network: Network) -> None:
+        step, bench = len(history.losses), self._bench
+        if history.steps is None:
+            return
+        if self._bar is None:
+            write_record(bench.folder / "length.json", {"steps": history.steps})
+            self._bar = bar(bench.stage, total=history.steps, initial=step - 1)
+            self._next_point = history.seconds * (1 + 0.1 * history.steps / step)
+        loss = float(np.mean(history.losses[-50:]))
+        self._bar.set_postfix({"loss": loss} | ({"mAP": history.maps[-1][1]} if history.maps else {}), refresh=False)
+        self._bar.update()
+        if step % 10 == 0:
+            self._write("loss", np.mean(history.losses[-10:]), step)
+        if step == history.steps or history.seconds > self._next_point:
+            start = time.monotonic()
+            in_float = network.detector().with_weights({})
+            history.maps.append((step, bench.tune_maps([in_float], bench.plan.tune.samples[:_CURVE_PICTURES])[0]))
+            self._write("mAP", history.maps[-1][1], step)
+            self._next_point = history.seconds + (time.monotonic() - start) / _CURVE_SHARE
+
+    def _write(self, name: str, value: Any, step: int) -> None:
+        with self._log.as_default():
+            tf.summary.scalar(name, value, step)

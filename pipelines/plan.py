@@ -1,0 +1,117 @@
+"""What a run will do, worked out and checked before anything is trained."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from compress.data.dataset import IGNORED, Dataset, Sample
+from compress.data.fitting import Shapes
+from compress.data.pictures import Size, fingerprint, read_picture
+from compress.data.splits import select, shuffled
+from compress.errors import InputError
+from compress.lite.runner import cores
+from compress.models.detector import Detector
+from compress.models.weights import load_weights
+from flags.run import RunFlags
+from pipelines.inputs import scored_data
+from pipelines.stages import STAGES, TRAIN_SHARE
+from pipelines.start import crop_size_for, in_order_of, starting_detector
+from pipelines.terminal import bar
+
+_DEFAULT_STAGES = ("train", "slim", "quantize")
+_MOST_SET_ASIDE = 300
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    samples: tuple[Sample, ...]
+    digest: str  # of its pictures and labels
+
+
+@dataclass(frozen=True)
+class Plan:
+    flags: RunFlags
+    stages: tuple[str, ...]
+    data: Dataset
+    train: Split
+    tune: Split  # for curves and choices
+    scored: Split  # for the report alone
+    start: Detector
+    new_head: bool
+    crop_size: Size
+
+    @property
+    def from_nothing(self) -> bool:
+        return self.flags.weights is None and self.flags.backbone == "none"
+
+    def length(self, stage: str) -> tuple[int | None, float]:
+        """How long a stage trains: a number of steps, or else None and seconds."""
+        if stage in (steps := dict(self.flags.steps)):
+            return steps[stage], 0.0
+        others = sum(STAGES[name].time for name in self.stages)
+        first = 0 if "train" not in self.stages else TRAIN_SHARE if others else 1
+        seconds = 60 * self.flags.minutes * (first if stage == "train" else (1 - first) * STAGES[stage].time / others)
+        return (None, round(seconds, 3)) if seconds else (0, 0.0)
+
+
+def stages_of(flags: RunFlags) -> tuple[str, ...]:
+    for name, given in (("stages", flags.stages), ("steps", [each.stage for each in flags.steps])):
+        if unknown := [stage for stage in given if stage not in STAGES]:
+            raise InputError(f"--{name}: no stage is called {unknown[0]!r}. Name any of {','.join(STAGES)}.")
+    stages = flags.stages or _DEFAULT_STAGES[flags.weights is not None :]
+    if flags.weights is None and "train" not in stages:
+        raise InputError("--stages leaves out train, so there is nothing to compress. Add train, or give --weights.")
+    if flags.weights is None and not dict(flags.steps).get("train", flags.minutes):
+        raise InputError("--minutes=0 trains nothing, so there is nothing to compress. Give --weights, or more time.")
+    return tuple(stage for stage in STAGES if stage in stages)
+
+
+def make_plan(flags: RunFlags) -> Plan:
+    stages = stages_of(flags)
+    given = load_weights(flags.weights) if flags.weights else None
+    data, split, scored = scored_data(flags)
+    train, tune = _training_samples(flags, data, scored)
+    data = in_order_of(given, data) if given else data
+    if not any((sample.objects(data.classes)[1] != IGNORED).any() for sample in train):
+        raise InputError(f"{data.root}: {flags.train_split} has no {', '.join(data.classes[:8])}. Check --classes.")
+    shapes = Shapes(train, data.classes)
+    start, new_head = starting_detector(flags, given, data, shapes, "train" in stages)
+    crop_size = crop_size_for(flags, start, shapes)
+    names = (flags.train_split, flags.tune_split or "tune", split)
+    splits = [Split(name, each, _checked(name, each)) for name, each in zip(names, (train, tune, scored), strict=True)]
+    return Plan(flags, stages, data, splits[0], splits[1], splits[2], start, new_head, crop_size)
+
+
+def _training_samples(
+    flags: RunFlags, data: Dataset, scored: Sequence[Sample]
+) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
+    train = select(data, flags.train_split)
+    if flags.tune_split:
+        tune = select(data, flags.tune_split)
+    elif aside := min(len(train) // 10, _MOST_SET_ASIDE):
+        mixed = shuffled(train)
+        tune, train = tuple(mixed[:aside]), tuple(mixed[aside:])
+    else:
+        tune = train
+    reported = {sample.id for sample in scored}
+    for name, samples in (("train_split", train), ("tune_split" if flags.tune_split else "train_split", tune)):
+        if shared := [sample.id for sample in samples if sample.id in reported]:
+            raise InputError(
+                f"--{name} and --split share pictures, such as {shared[0]}, so the report would flatter. "
+                "Give splits that share none."
+            )
+    return train, tune
+
+
+def _checked(name: str, samples: Sequence[Sample]) -> str:
+    """Decodes every picture, so that a broken one stops the run now. Gives a digest of pictures and labels."""
+
+    def check(sample: Sample) -> str:
+        read_picture(sample.path)
+        return f"{fingerprint(sample.path)} {sample.labels}"
+
+    with ThreadPoolExecutor(cores()) as pool:
+        lines = bar(f"checking {name}", pool.map(check, samples), len(samples))
+        return hashlib.sha1("\n".join(lines).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Measuring models, and showing the figures as JSON, Markdown and a page."""

@@ -1,0 +1,65 @@
+"""The report's charts, as SVG."""
+
+import io
+import warnings
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from pipelines.report.tables import Row
+
+matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False, "font.size": 11})
+BLUE, ORANGE, GREY = "#1f6feb", "#d9480f", "#6e7781"
+
+
+def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (6.4, 3.8)) -> Axes:
+    axes = Figure(size, layout="constrained").add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.grid(color="#e5e7eb")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def as_svg(axes: Axes) -> str:
+    text = io.StringIO()
+    with warnings.catch_warnings(action="ignore"):  # Glyphs missing here are drawn by the browser's fonts.
+        axes.figure.figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def size_chart(report: Row) -> str:
+    """Download size against mAP, or against latency for models that were not scored."""
+    key, title = ("map", "mAP (%)") if report["data"] else ("latency_ms", "latency (ms)")
+    axes = new_axes("download (KB)", title)
+    if curve := report.get("curve"):
+        sizes, maps = zip(*sorted((point["download_bytes"] / 1000, point["map"]) for point in curve), strict=True)
+        axes.plot(sizes, maps, ".:", color=GREY, label="sizes tried without training, on the tuning pictures")
+        axes.legend(loc="lower right", fontsize=9, frameon=False)
+    for i, row in enumerate(sorted(report["models"], key=lambda row: row["download_bytes"])):
+        point, chosen = (row["download_bytes"] / 1000, row[key]), row["name"] == report["chosen"]
+        axes.plot(*point, "*" if chosen else "o", color=ORANGE if chosen else BLUE, markersize=15 if chosen else 7)
+        axes.annotate(row["name"], point, (0, -17 if i % 2 else 10), textcoords="offset points", ha="center")
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.margins(0.12, 0.2)
+    return as_svg(axes)
+
+
+def training_charts(report: Row) -> list[str]:
+    """Loss, and mAP on the tuning pictures, with the stages end to end."""
+    stages = {name: stage for name, stage in report.get("training", {}).items() if stage["loss"]}
+    charts = []
+    for key, title in (("loss", "loss"), ("map", "mAP on the tuning pictures (%)")) if stages else ():
+        axes, start = new_axes("step", title, (4.6, 3.2)), 0
+        for name, stage in stages.items():
+            steps, values = np.reshape(stage[key], (-1, 2)).T
+            axes.plot(start + steps, values, "o-" if key == "map" else "-", markersize=4, label=name)
+            start += stage["steps"]
+        axes.legend(fontsize=9, frameon=False)
+        charts.append(as_svg(axes))
+    return charts

@@ -1,0 +1,73 @@
+"""A report's rows. Every figure is measured on the .tflite file itself."""
+
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from compress.boxes import Detections
+from compress.data.dataset import Dataset, Sample
+from compress.lite.inspection import download_bytes, layers_of, parameters_of
+from compress.lite.runner import LiteDetector, cores, latencies_ms
+from compress.metrics.scoring import detections, score
+from pipelines.terminal import bar
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    file: str  # as the report shows it
+    content: bytes
+    layer_names: tuple[str, ...] = ()
+
+
+def latency_threads() -> int:
+    """Apps seldom get more than a phone's four big cores."""
+    return min(cores(), 4)
+
+
+def machine() -> str:
+    """What the latencies were measured on."""
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{named[1] if named else platform.processor()} ({platform.machine()})".strip()
+
+
+def measured(models: Sequence[Model], rounds: int = 15) -> list[Row]:
+    """Rows with everything but accuracy."""
+    rows = []
+    latencies = latencies_ms([model.content for model in models], latency_threads(), rounds)
+    for model, latency in zip(models, latencies, strict=True):
+        layers = layers_of(model.content)
+        names = model.layer_names or [str(i + 1) for i in range(len(layers))]
+        rows.append(
+            {
+                "name": model.name,
+                "file": model.file,
+                "bytes": len(model.content),
+                "download_bytes": download_bytes(model.content),
+                "latency_ms": round(latency, 2),
+                "parameters": parameters_of(model.content),
+                "sparsity": sum(layer.zeros for layer in layers) / max(1, sum(layer.weights for layer in layers)),
+                "levels": max((layer.levels for layer in layers if layer.levels), default=None),
+                "layers": [{"name": name} | asdict(layer) for name, layer in zip(names, layers, strict=True)],
+            }
+        )
+    return rows
+
+
+def found_by(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[list[Detections]]:
+    detectors = [LiteDetector(model.content, model.file) for model in models]
+    return detections(detectors, data, samples, lambda pictures: bar("scoring", pictures, len(samples)))
+
+
+def accuracies(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[Row]:
+    return [score(data, samples, found) for found in found_by(models, data, samples)]
+
+
+def data_summary(data: Dataset, split: str, samples: Sequence[Sample]) -> Row:
+    return {"name": data.root.resolve().name, "split": Path(split).name, "images": len(samples), "metric": data.metric}

@@ -1,0 +1,74 @@
+"""A report's tables as text cells, shared by the terminal, the Markdown and the page."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Row = dict[str, Any]
+Table = list[list[str]]  # the first line is the heading
+
+
+def kb(count: float) -> str:
+    return f"{count / 1000:,.1f} KB"
+
+
+def named(rows: Sequence[Row], name: str | None) -> Row | None:
+    return next((row for row in rows if row["name"] == name), None)
+
+
+def models_table(rows: Sequence[Row]) -> Table:
+    full = named(rows, "float")
+    columns: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("model", "name", str),
+        ("download", "download_bytes", kb),
+        ("on disk", "bytes", kb),
+        *([("smaller by", "download_bytes", lambda size: f"{full['bytes'] / size:.1f}×")] if full else []),
+        ("mAP", "map", "{:.2f}".format),
+        ("mAP, 40 points", "map_40", "{:.2f}".format),
+        ("mAP, 11 points", "map_11", "{:.2f}".format),
+        ("COCO AP", "map_coco", "{:.2f}".format),
+        ("latency", "latency_ms", "{:.1f} ms".format),
+        ("parameters", "parameters", "{:,}".format),
+        ("zeros", "sparsity", "{:.0%}".format),
+        ("levels", "levels", str),
+    ]
+    columns = [column for column in columns if any(row.get(column[1]) is not None for row in rows)]
+    body = [["-" if row.get(key) is None else show(row[key]) for _, key, show in columns] for row in rows]
+    return [[title for title, _, _ in columns], *body]
+
+
+def ap_cells(row: Row) -> dict[str, float]:
+    """AP by class, and for KITTI by difficulty too."""
+    cells = {}
+    for name, ap in row.get("ap", {}).items():
+        cells |= {f"{name} {level}": value for level, value in ap.items()} if isinstance(ap, dict) else {name: ap}
+    return cells
+
+
+def ap_table(rows: Sequence[Row]) -> Table:
+    cells = [ap_cells(row) for row in rows]
+    body = [[name, *(f"{each[name]:.2f}" for each in cells)] for name in cells[0]]
+    return [["AP", *(row["name"] for row in rows)], *body]
+
+
+def layers_table(row: Row) -> Table:
+    return [
+        ["layer", "out × height × width × in", "on disk", "deflated alone", "zeros", "levels"],
+        *(
+            [
+                layer["name"],
+                " × ".join(map(str, layer["shape"])),
+                kb(layer["bytes"]),
+                kb(layer["download_bytes"]),
+                f"{layer['zeros'] / layer['weights']:.0%}",
+                str(layer["levels"] or "-"),
+            ]
+            for layer in row["layers"]
+        ),
+    ]
+
+
+def as_text(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in table
+    )

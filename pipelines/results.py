@@ -1,0 +1,80 @@
+"""From the stages' detectors to the run's files, its chosen model and its report."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+
+from compress.files import write
+from compress.lite.export import export, layer_names
+from compress.lite.stock import stock_int8
+from compress.methods.calibrate import calibrated
+from compress.metrics.scoring import fine_map
+from compress.models.weights import save_weights
+from pipelines.bench import calibration_pictures
+from pipelines.budgets import choose, missed
+from pipelines.folder import digest, read_record, write_record
+from pipelines.plan import Plan, Split
+from pipelines.report.rows import Model, accuracies, data_summary, measured
+from pipelines.report.tables import Row
+from pipelines.report.writing import new_report, write_report
+from pipelines.runner import Result
+from pipelines.stages import STAGES
+from pipelines.start import as_shipped
+from pipelines.terminal import say
+
+
+def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
+    say("exporting and measuring")
+    models = _export(plan, results, run)
+    rows = measured(models)
+    chosen = choose(plan.flags, rows, lambda names: _tune_maps(plan, run, [m for m in models if m.name in names]))
+    rows = [row | scores for row, scores in zip(rows, _scores(plan, plan.scored, run, models), strict=True)]
+    about = data_summary(plan.data, plan.scored.name, plan.scored.samples) | {"generated": not plan.flags.data}
+    records = {"train" if name == "float" else name: result.record for name, result in results.items()}
+    report = new_report(about, rows, chosen) | {
+        "missed": missed(plan.flags, rows, chosen),
+        "model": asdict(as_shipped(results["float"].detector, plan.flags, plan.data).description),
+        "crop_size": plan.crop_size,
+        "notes": list(plan.data.mended),
+        "curve": [point for record in records.values() for point in record.get("curve", [])],
+        "training": {name: record["training"] for name, record in records.items() if "training" in record},
+    }
+    write_report(report, run)
+
+
+def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
+    pictures, files = calibration_pictures(plan), {}
+    for name, result in results.items():
+        detector = as_shipped(result.detector, plan.flags, plan.data)
+        save_weights(detector, run / "weights" / f"{name}.npz")
+        if name != "float" and not detector.ranges:
+            detector = calibrated(detector, pictures)
+        files[name] = export(detector, plan.flags.postprocess)
+        if name == "float":
+            files["int8"] = stock_int8(detector, pictures, plan.flags.postprocess)
+    for name in STAGES.keys() - files.keys():  # From other flags. The stage folders still hold their weights.
+        for stale in (f"models/{name}.tflite", f"weights/{name}.npz", f"weights/{name}.json"):
+            (run / stale).unlink(missing_ok=True)
+    names = tuple(layer_names(plan.start))
+    models = [
+        Model(name, f"models/{name}.tflite", file, () if name == "int8" else names) for name, file in files.items()
+    ]
+    for model in models:
+        write(run / model.file, model.content)
+    return models
+
+
+def _scores(plan: Plan, split: Split, run: Path, models: list[Model]) -> list[Row]:
+    """Accuracy on a split. Each file's is kept under a digest of the file and the split, so it cannot go stale."""
+    rows = []
+    for model in models:
+        key = digest(hashlib.sha1(model.content).hexdigest(), split.digest, plan.data.classes)
+        if not (scores := read_record(path := run / "stages" / "scores" / f"{key}.json")):
+            write_record(path, scores := accuracies([model], plan.data, split.samples)[0])
+        rows.append(scores)
+    return rows
+
+
+def _tune_maps(plan: Plan, run: Path, models: list[Model]) -> dict[str, float]:
+    scores = _scores(plan, plan.tune, run, models)
+    return {model.name: fine_map(each) for model, each in zip(models, scores, strict=True)}

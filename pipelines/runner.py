@@ -1,0 +1,67 @@
+"""Running a plan's stages, each from where it was left."""
+
+from dataclasses import asdict, dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from compress import training
+from compress.data.mosaic import Mosaics
+from compress.files import write
+from compress.models.detector import Detector
+from compress.models.weights import load_weights, save_weights
+from flags.parsing import as_flagfile
+from flags.values import Steps
+from pipelines.bench import Bench, recipe_of
+from pipelines.folder import digest, read_record, stage_folder, write_record
+from pipelines.plan import Plan
+from pipelines.stages import STAGES
+from pipelines.terminal import say
+
+
+@dataclass(frozen=True)
+class Result:
+    detector: Detector
+    record: dict[str, Any]
+
+
+def mosaics_of(plan: Plan) -> Mosaics:
+    return Mosaics(plan.train.samples, plan.data.classes, plan.start.description.input_size)
+
+
+def run_stages(plan: Plan, run: Path) -> dict[str, Result]:
+    """The float model, under "float", and then each compression stage's."""
+    results, mosaics = {"float": Result(plan.start, {})}, mosaics_of(plan)
+    detector, counts = plan.start, []
+    write_flags(plan, run, counts)
+    for stage in plan.stages:
+        full = results["float"].detector
+        settings = [getattr(plan.flags, name) for name in STAGES[stage].flags]
+        chooses = "max_size" in STAGES[stage].flags  # A budget search looks at the tuning pictures and at what follows.
+        sees = [plan.train.digest, *([plan.tune.digest, plan.stages] if chooses else [])]
+        key = digest(detector.digest, full.digest, sees, asdict(recipe_of(plan)), settings)
+        bench = Bench(plan, stage, stage_folder(run, stage, key, *plan.length(stage)), mosaics, full)
+        result = results["float" if stage == "train" else stage] = _resumed(detector, bench)
+        detector = result.detector
+        counts.append(Steps(stage, result.record.get("training", {}).get("steps", 0)))
+        write_flags(plan, run, counts)
+    training.dismiss()
+    return results
+
+
+def write_flags(plan: Plan, run: Path, counts: list[Steps]) -> None:
+    """With the step counts that --minutes has come to, so that the file repeats the run on any machine."""
+    steps = tuple(Steps(*pair) for pair in (dict(plan.flags.steps) | dict(counts)).items())
+    write(run / "flags.txt", as_flagfile(replace(plan.flags, stages=plan.stages, steps=steps), ("preset", "json")))
+
+
+def _resumed(detector: Detector, bench: Bench) -> Result:
+    done, weights = bench.folder / "done.json", bench.folder / "weights.npz"
+    if not done.exists():
+        checkpoint = bench.folder / "checkpoint.npz"
+        say(f"{bench.stage}: {'resuming' if checkpoint.exists() else 'starting'}")
+        save_weights(import_module(f"pipelines.stages.{bench.stage}").apply(detector, bench), weights)
+        write_record(done, bench.record)
+        checkpoint.unlink(missing_ok=True)
+    # Always as read back, so that a resumed run hands on exactly what an unbroken one does.
+    return Result(load_weights(weights), read_record(done))

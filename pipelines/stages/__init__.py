@@ -1,0 +1,23 @@
+"""The stages of a run, in order.
+
+Stage NAME is the module of that name, with `apply(detector, bench) -> Detector`. Importing one imports TensorFlow, so
+what the runner must know beforehand stands here.
+"""
+
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    flags: tuple[str, ...]  # those that change its result, besides the training recipe's
+    time: float  # its weight in sharing out --minutes
+
+
+BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "postprocess")
+STAGES = {
+    "train": Stage(("frozen",), 0),
+    "slim": Stage(BUDGETS, 1),
+    "prune": Stage(("sparsity",), 2),
+    "cluster": Stage(("clusters",), 0.5),
+    "quantize": Stage(BUDGETS, 1),
+}
+TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.

@@ -1,0 +1,75 @@
+"""The detector that a run starts from."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from compress.data.dataset import Dataset
+from compress.data.fitting import Shapes
+from compress.data.pictures import Size
+from compress.errors import InputError
+from compress.models.backbone import cached_backbone, with_backbone
+from compress.models.detector import Description, Detector, graph_of, new_detector
+from compress.models.graph import stride
+from flags.run import RunFlags
+
+_ANCHORS, _NMS_IOU = 9, 0.45
+_KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
+
+
+def in_order_of(given: Detector, data: Dataset) -> Dataset:
+    """The data set with its classes in the head's order, if they are the same classes in any letter case."""
+    ours, theirs = {name.casefold(): name for name in data.classes}, _folded(given.description.classes)
+    return replace(data, classes=tuple(ours[name] for name in theirs)) if sorted(ours) == sorted(theirs) else data
+
+
+def starting_detector(
+    flags: RunFlags, given: Detector | None, data: Dataset, shapes: Shapes, trains: bool
+) -> tuple[Detector, bool]:
+    """The detector that the first stage takes, and whether its head is new."""
+    if given and _folded(given.description.classes) == _folded(data.classes) and not flags.anchors:
+        width, height = flags.input_size or given.description.input_size
+        about = replace(given.description, input_size=(width, height))
+        return Detector(about, given.kernels, given.biases), False
+    if given and not trains:
+        raise InputError(
+            f"{flags.weights} finds {', '.join(given.description.classes[:8])}, and its head does not fit --anchors or "
+            f"the classes of {data.root}. Give --classes to match, or add train to --stages to learn a new head."
+        )
+    about = given.description if given else Description(flags.model, (), (0, 0), (), std=(64.0,) * 3)
+    width, height = flags.input_size or shapes.input_size(stride(graph_of(about)))
+    anchors = tuple((float(w), float(h)) for w, h in flags.anchors) or shapes.anchors((width, height), _ANCHORS)
+    about = replace(about, classes=data.classes, input_size=(width, height), anchors=anchors, nms_iou=_NMS_IOU)
+    detector = new_detector(about, flags.head, flags.seed, body=given)
+    if not given and flags.backbone != "none":
+        detector = with_backbone(detector, Path(flags.backbone).expanduser() if flags.backbone else cached_backbone())
+    return detector, True
+
+
+def as_shipped(detector: Detector, flags: RunFlags, data: Dataset) -> Detector:
+    """With the settings that change the file but not the weights, and so redo no training."""
+    about = detector.description
+    inherited = about.licence if about.licence != Description.licence else None
+    licence = flags.licence or inherited or (_KITTI_LICENCE if data.metric == "kitti_ap11" else about.licence)
+    nms_iou, max_detections = flags.nms_iou or about.nms_iou, flags.max_detections or about.max_detections
+    return replace(
+        detector, description=replace(about, nms_iou=nms_iou, max_detections=max_detections, licence=licence)
+    )
+
+
+def crop_size_for(flags: RunFlags, detector: Detector, shapes: Shapes) -> Size:
+    """The size of training pictures. It is the input size where a crop's cells would not lie as the input's do."""
+    about, pitch = detector.description, stride(detector.graph)
+    if min(about.input_size) < 2 * pitch:
+        raise InputError(f"--input_size is too small for this model. Make each side at least {2 * pitch}.")
+    regular = (
+        about.anchor_centres == "cell" and about.padding == "same" and not any(n % pitch for n in about.input_size)
+    )
+    if not flags.crop_size:
+        return shapes.crop_size(about.input_size, pitch) if regular else about.input_size
+    if flags.crop_size != about.input_size and (not regular or any(n % pitch for n in flags.crop_size)):
+        raise InputError(f"--crop_size must equal the input size, unless both are multiples of {pitch}. Leave it out.")
+    return flags.crop_size.width, flags.crop_size.height
+
+
+def _folded(names: tuple[str, ...]) -> list[str]:
+    return [name.casefold() for name in names]
