@@ -17,9 +17,9 @@ def choose(flags: RunFlags, rows: Sequence[Row], tune_maps: Callable[[Collection
     if len(fitting) == 1:
         return fitting[0]["name"]
     maps = tune_maps({"float", *(row["name"] for row in fitting)})
-    if flags.max_drop is not None:
-        if keeping := [row for row in fitting if maps["float"] - maps[row["name"]] <= flags.max_drop]:
-            return min(keeping, key=lambda row: row["download_bytes"])["name"]
+    drop = flags.max_drop
+    if keeping := [row for row in fitting if drop is not None and maps["float"] - maps[row["name"]] <= drop]:
+        return min(keeping, key=lambda row: row["download_bytes"])["name"]
     return max(fitting, key=lambda row: maps[row["name"]])["name"]
 
 
