@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from compress.data.dataset import Dataset, Sample
 from compress.data.pictures import read_picture, stretch
 from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores
+from compress.metrics.coco import coco_ap
 from compress.metrics.kitti import kitti_ap
+from compress.metrics.voc import pairs_of, voc_ap
 
 
 def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator[list[Detections]]:
@@ -57,8 +60,22 @@ def detections(
 
 def score(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> dict[str, Any]:
     """The accuracy keys of a report's row, in percent."""
-    at_11, at_40 = kitti_ap(samples, found, data.classes)
-    return {"map": _mean(at_11), "ap": at_11, "map_40": _mean(at_40), "ap_40": at_40}
+    if data.metric == "kitti_ap11":
+        at_11, at_40 = kitti_ap(samples, found, data.classes)
+        return {"map": _mean(at_11), "ap": at_11, "map_40": _mean(at_40), "ap_40": at_40}
+    pairs = pairs_of(samples, found, data.classes)
+    if not pairs.counts.any():
+        raise InputError(
+            f"{data.root}: the {len(samples):,} pictures to score hold no {', '.join(data.classes[:8])}. "
+            "Give a --split and a --tune_split that have objects, or other --classes."
+        )
+    at_all, at_tenths = voc_ap(pairs)
+    return {
+        "map": fmean(at_all.values()),
+        "ap": {data.classes[kind]: ap for kind, ap in at_all.items()},
+        "map_11": fmean(at_tenths.values()),
+        "map_coco": fmean(coco_ap(pairs).values()),
+    }
 
 
 def score_models(models: Sequence[LiteDetector], data: Dataset, samples: Sequence[Sample]) -> list[dict[str, Any]]:
