@@ -1,5 +1,6 @@
 """TensorFlow and Keras, imported with the settings that they read only at import."""
 
+import logging
 import os
 
 from compress.quiet import native_logs_hidden
@@ -10,8 +11,10 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 with native_logs_hidden():
     import tensorflow as tf
+    import tensorflow_model_optimization as tfmot
     import tf_keras as keras
 
 tf.get_logger().setLevel("ERROR")
+logging.getLogger("absl").setLevel("ERROR")
 
-__all__ = ["keras", "tf"]
+__all__ = ["keras", "tf", "tfmot"]

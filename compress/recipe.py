@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Augmentation:
     canvas: tuple[int, int] | None = None  # None is the detector's input size
-    context: float = 48.0  # mean pixels kept on each side of an object; 0 puts one window on the canvas
+    context: float = 44.0  # mean pixels kept on each side of an object; 0 puts one window on the canvas
     background: float = 0.2  # the share of windows placed anywhere
     zoom: float = 1.25  # the most that a window is enlarged or shrunk
     corruption: float = 0.2  # the chance of each kind of corruption
@@ -16,13 +16,13 @@ class Augmentation:
 @dataclass(frozen=True)
 class Recipe:
     optimizer: str = "soap"
-    rate: float = 0.02  # for Adam and SOAP, relative to the size of each layer's weights
+    rate: float = 0.03  # for Adam and SOAP, relative to the size of each layer's weights
     halve_every: int = 0  # steps; 0 lowers the rate in a straight line to nothing instead
     warmup: int = 30  # steps, at least 2. They are also the ones timed when the length is given in seconds
     batch: int = 4
     loss: str = "quality"
     anchors_per_object: int = 8
-    weight_decay: float = 0.0
+    weight_decay: float = 0.004
     dropout: float = 0.0
     clip: float = 10.0  # the gradient's greatest norm
     frozen: int = 0  # how many of the first convolutions are left alone

@@ -53,7 +53,7 @@ class RunFlags(DataFlags):
     weight_decay: float = flag(_RECIPE.weight_decay, number(), "How much kernels shrink in a step, times the rate.")
     dropout: float = flag(_RECIPE.dropout, number(0, 0.9), "The share of the head's input dropped in training.")
     clip: float = flag(_RECIPE.clip, number(1e-6), "The gradient's greatest norm.")
-    frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 7 with a backbone, else 0.")
+    frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 1 with a backbone, else 0.")
     crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")
     context: float = flag(_AUGMENTATION.context, number(), "Pixels kept around an object. 0 trains on plain crops.")
     background: float = flag(_AUGMENTATION.background, number(0, 1), "The share of windows not placed on an object.")

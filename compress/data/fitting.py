@@ -11,7 +11,7 @@ from compress.data.pictures import Size, picture_size
 
 _SMALL_OBJECT = 36  # pixels: two cells of the head and a little more
 _FEWEST_PIXELS, _MOST_PIXELS = 256 * 256, 1248 * 384
-_CROP = (512, 256)
+_CROP = (448, 224)
 
 
 class Shapes:

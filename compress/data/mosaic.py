@@ -92,6 +92,9 @@ class Mosaics:
                 if (geometry.sizes(box) <= room).all():
                     return picture, box
         spot = rng.random(2) * self._input_size
+        if len(self._subjects) and rng.random() < 0.6:  # False alarms gather where other pictures have their objects.
+            picture, index, _ = rng.choice(self._subjects)
+            spot[1] = geometry.centres(self._objects[picture][0][index])[1]
         return int(rng.integers(len(self._paths))), np.concatenate(
             [spot - _NARROWEST_TILE / 2, spot + _NARROWEST_TILE / 2]
         )

@@ -44,7 +44,7 @@ def export(detector: Detector, with_postprocess: bool = True) -> bytes:
         if x.grid is None:
             weights, result = [b.constant(kernel * gain), b.constant(bias)], b.tensor(shape)
         else:
-            grid, step = Grid.spanning(*detector.ranges[name]), _step(detector, layer.name, kernel)
+            grid, step = Grid.spanning(*detector.ranges[name]), _step(detector, layer.name, channels)
             unit = x.grid.scale * step * gain
             weights = [
                 b.constant(np.round(kernel / np.reshape(step, (-1, 1, 1, 1))), np.int8, Grid(step * gain)),
@@ -103,7 +103,7 @@ def verify(file: bytes, detector: Detector) -> None:
             raise ExportError(f"{name} lost some of its zeros in the file")
         if _shares_values(detector.kernels[name]) and len(np.unique(stored)) > len(np.unique(kernel)):
             raise ExportError(f"{name} has more levels in the file than it was given")
-        if name in detector.steps and np.abs(stored - kernel / detector.steps[name]).max() > 0.1:
+        if name in detector.steps and np.abs(stored.T - kernel.T / _step(detector, name, channels)).max() > 0.1:
             raise ExportError(f"{name} is not on the grid that the file stores")
 
 
@@ -111,11 +111,12 @@ def _shares_values(kernel: np.ndarray) -> bool:
     return len(np.unique(kernel.ravel()[:2000])) <= 256 and len(np.unique(kernel)) <= 256
 
 
-def _step(detector: Detector, name: str, kernel: np.ndarray) -> np.ndarray:
+def _step(detector: Detector, name: str, channels: slice) -> np.ndarray:
     """One step for the kernel if its values are shared, which a step for each channel would scatter again."""
     if name in detector.steps:
-        return np.array([detector.steps[name]])
-    peaks = np.abs(kernel).max((1, 2, 3))
+        steps = np.array(detector.steps[name])
+        return steps if len(steps) == 1 else steps[channels]
+    peaks = np.abs(detector.kernels[name][..., channels]).max((0, 1, 2))
     top = peaks.max(keepdims=True) + 1e-12
     return (top if _shares_values(detector.kernels[name]) else np.maximum(peaks, top / 1000)) / 127
 

@@ -16,11 +16,12 @@ def calibrated(detector: Detector, pictures: Sequence[np.ndarray]) -> Detector:
     network, head = Network(replace(detector, ranges={})), detector.head()
     groups = scale_groups(detector.graph)
     peaks, answers = [], []
-    for pixels in pictures:
-        outputs = network.activations(pixels[None])
-        peaks.append([max(float(outputs[name].numpy().max()) for name in group) for group in groups])
+    for pair in np.array_split(np.stack(pictures), max(1, len(pictures) // 2)):
+        outputs = network.activations(pair)
+        highest = {name: np.asarray(outputs[name]).max((1, 2, 3)) for group in groups for name in group}
+        peaks += list(np.transpose([np.max([highest[name] for name in group], 0) for group in groups]))
         logits, confidence, offsets = head.split(outputs[detector.graph[-1].name].numpy())
-        best = np.argsort(-confidence)[: CANDIDATES // 3]
+        best = np.argsort(-confidence)[: len(pair) * CANDIDATES // 3]
         answers.append((logits[best], confidence[best], offsets[best]))
     # A typical picture's peak: the rarer ones above it lose less by clipping than the rest would by a coarser step.
     tops = np.maximum(np.quantile(peaks, 0.75, axis=0), 1e-3)

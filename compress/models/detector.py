@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
@@ -37,8 +37,9 @@ class Detector:
     description: Description
     kernels: Mapping[str, np.ndarray]  # float32 [height, width, in, out], by layer
     biases: Mapping[str, np.ndarray]
-    # Set by quantization. Each kernel is whole multiples of its step, and each int8 tensor has its (low, high).
-    steps: Mapping[str, float] = field(default_factory=dict)
+    # Set by quantization. A kernel is whole multiples of its step (one, or one for each output channel), and each
+    # int8 tensor has its (low, high).
+    steps: Mapping[str, Sequence[float]] = field(default_factory=dict)
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from compress.framework import keras, tf
 from compress.models.detector import Detector
-from compress.models.graph import Conv, convs, walk
+from compress.models.graph import Conv, Pool, convs, walk
 
 
 class Kernel(keras.layers.Layer):
@@ -51,23 +51,17 @@ class Network(keras.Model):
         """Every node's output. `dropout` acts on what the head reads."""
         if pixels.shape[0] == 1:  # oneDNN gives a lone picture to its reference code, which is 300 times slower.
             return {name: x[:1] for name, x in self.activations(tf.concat([pixels, pixels], 0), dropout).items()}
-        graph, about = self.start.graph, self.start.description
+        head = self.start.graph[-1]
 
         def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
-            if dropout and layer == graph[-1]:
+            if dropout and layer == head:
                 x = tf.nn.dropout(x, dropout)
             x = convolve(layer, x, self.kernels[layer.name].read(), self.biases[layer.name])
             if layer.name in self.start.ranges:
                 x = tf.quantization.fake_quant_with_min_max_args(x, *self.start.ranges[layer.name])
             return x
 
-        return walk(
-            graph,
-            (tf.cast(pixels, tf.float32) - tuple(about.mean)) * (1 / about.std[0]),
-            conv,
-            lambda pool, x: tf.nn.max_pool2d(x, pool.size, pool.stride, pool.padding.upper()),
-            lambda _, parts: tf.concat(parts, -1),
-        )
+        return forward(self.start, pixels, conv)
 
     def detector(self) -> Detector:
         """The weights as they stand."""
@@ -80,9 +74,23 @@ class Network(keras.Model):
         for layer in convs(self.start.graph):
             if layer.name not in frozen:
                 kernel = self.kernels[layer.name]
-                found.append((kernel.value, kernel.spread))
+                # A new head starts small so as to be quiet, which is no reason for it to learn slowly.
+                least = np.prod(kernel.value.shape[:3]) ** -0.5 if not layer.activation and kernel.value.shape.rank == 4 else 0
+                found.append((kernel.value, max(kernel.spread, float(least))))
                 found.append((self.biases[layer.name], 0.1))  # Activations are kept near unit size.
         return found
+
+
+def forward(detector: Detector, pixels: tf.Tensor, conv: Callable[[Conv, tf.Tensor], tf.Tensor]) -> dict[str, tf.Tensor]:
+    return walk(detector.graph, normalised(detector, pixels), conv, pooled, lambda _, parts: tf.concat(parts, -1))
+
+
+def normalised(detector: Detector, pixels: tf.Tensor) -> tf.Tensor:
+    return (tf.cast(pixels, tf.float32) - tuple(detector.description.mean)) * (1 / detector.description.std[0])
+
+
+def pooled(pool: Pool, x: tf.Tensor) -> tf.Tensor:
+    return tf.nn.max_pool2d(x, pool.size, pool.stride, pool.padding.upper())
 
 
 def convolve(layer: Conv, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

@@ -6,8 +6,6 @@ from compress.methods.rescale import rescale, unit_gains
 from compress.models.detector import Detector
 from pipelines.bench import Bench
 
-_BACKBONE_STEM = 7  # conv1 to fire3: ImageNet's edges and textures serve as they are, and are a third of a step's time
-
 
 def apply(detector: Detector, bench: Bench) -> Detector:
     flags, head = bench.plan.flags, detector.graph[-1].name
@@ -15,5 +13,5 @@ def apply(detector: Detector, bench: Bench) -> Detector:
     balanced = rescale(detector, unit_gains(detector, bench.examples(4)))
     if bench.plan.new_head:
         balanced = balanced.with_weights({head: detector.kernels[head]})
-    frozen = flags.frozen if flags.frozen is not None else 0 if bench.plan.from_nothing else _BACKBONE_STEM
+    frozen = flags.frozen if flags.frozen is not None else int(not bench.plan.from_nothing)
     return bench.train(balanced, replace(bench.recipe, frozen=min(frozen, len(detector.kernels) - 1)))

@@ -1,0 +1,186 @@
+"""Second-order statistics: how much the detections suffer from a change to each layer.
+
+A change D [inputs, out] to a layer costs about sum(sensitivity * diag(D' covariance D)), the Kronecker-factored Fisher
+information of Martens and Grosse (2015). No labels are used.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+
+from compress.framework import tf
+from compress.models.detector import Detector
+from compress.models.graph import INPUT, Concat, Conv, convs
+from compress.models.head import Head
+from compress.models.network import convolve, forward, normalised, pooled
+
+_BATCH = 8
+_BOX_CURVATURE = 40.0  # An offset wrong by 0.05 is then about as bad as a confidence logit wrong by 0.6.
+_DAMPING = 0.03
+_TEMPER = 0.5  # Places are weighted by this power of their sensitivity: at 1, a few objects would decide everything.
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of one layer. Its inputs are the patch that the kernel covers, flattened as the kernel is."""
+
+    mean: np.ndarray  # [inputs]
+    covariance: np.ndarray  # [inputs, inputs], damped
+    sensitivity: np.ndarray  # [out]
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Where in one batch a layer is watched."""
+
+    index: tuple[np.ndarray, ...]  # picture, row, column
+    weight: np.ndarray
+    output: np.ndarray  # [places, out], before the activation
+
+
+Fit = Callable[[str, np.ndarray, np.ndarray, Moments], tuple[np.ndarray, np.ndarray]]
+
+
+class Probe:
+    """A detector watched on `pixels` [n, height, width, 3], at the places that matter to what it detects."""
+
+    def __init__(self, detector: Detector, pixels: np.ndarray) -> None:
+        self._batches = np.array_split(pixels, max(1, len(pixels) // _BATCH))
+        self._places: dict[str, list[_Places]] = {name: [] for name in detector.kernels}
+        self.sensitivity = {name: np.zeros(len(bias)) for name, bias in detector.biases.items()}
+        rng, head = np.random.default_rng(0), detector.head(pixels.shape[2:0:-1])
+        gradients = tf.function(lambda batch, seed: _gradients(detector, head, batch, seed), autograph=False)
+        for number, batch in enumerate(self._batches):
+            for name, (output, by_place, by_channel) in gradients(batch, tf.constant([0, number])).items():
+                self.sensitivity[name] += by_channel.numpy() / len(pixels)
+                wanted = np.clip(24 * np.prod(detector.kernels[name].shape[:3]), 8000, 32000) / len(self._batches)
+                index, weight = _drawn(by_place.numpy() ** _TEMPER, wanted, rng)
+                self._places[name].append(_Places(index, weight, np.asarray(output)[index]))
+        for name, values in self.sensitivity.items():
+            self.sensitivity[name] = values + 1e-3 * values.mean() + 1e-20
+
+    def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "Probe":
+        """The probe for the same detector with only the `kept` channels of some layers, or those scaled by `gains`."""
+        other = copy(self)
+        other._places, other.sensitivity = {}, {}
+        for name, places in self._places.items():
+            channels, gain = kept.get(name, slice(None)), np.float32(gains.get(name, 1.0))
+            other._places[name] = [replace(each, output=each.output[:, channels] * gain) for each in places]
+            other.sensitivity[name] = self.sensitivity[name][channels] / gain**2
+        return other
+
+    def moments(self, detector: Detector) -> dict[str, Moments]:
+        inputs = _Inputs(detector, self._batches)
+        return {layer.name: self._moments(layer, *self._patches(layer, inputs)) for layer in convs(detector.graph)}
+
+    def sweep(self, detector: Detector, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Detector:
+        """Layer by layer: refits it by least squares to give what the watched detector's gave, from what the layers
+        before it now give, and then lets `fit` change it."""
+        inputs = _Inputs(detector, self._batches)
+        for layer in convs(detector.graph):
+            patches, weight = self._patches(layer, inputs)
+            kernel, bias = detector.kernels[layer.name], detector.biases[layer.name]
+            error = np.concatenate([each.output for each in self._places[layer.name]]) - bias
+            error -= patches @ kernel.reshape(-1, len(bias))
+            moments = self._moments(layer, patches, weight)
+            pull = patches.T @ (error * np.sqrt(weight)[:, None])
+            change = scipy.linalg.cho_solve(scipy.linalg.cho_factor(moments.covariance), pull)
+            kernel, bias = kernel + change.reshape(kernel.shape), bias + weight @ error - moments.mean @ change
+            kernel, bias = fit(layer.name, kernel, bias, moments)
+            inputs.detector = inputs.detector.with_weights({layer.name: kernel}, {layer.name: bias})
+        return inputs.detector
+
+    def _patches(self, layer: Conv, inputs: "_Inputs") -> tuple[np.ndarray, np.ndarray]:
+        """What the kernel covers at each place [places, inputs], and the places' weights, which sum to one."""
+        places, shape = self._places[layer.name], inputs.detector.kernels[layer.name].shape
+        weight = np.concatenate([each.weight for each in places])
+        patches, start = np.empty((len(weight), *shape[:3]), np.float32), 0
+        for x, each in zip(inputs.of(layer.source), places, strict=True):
+            picture, row, column = (part[:, None, None] for part in each.index)
+            rows, columns = row * layer.stride + np.arange(shape[0])[:, None], column * layer.stride + np.arange(shape[1])
+            patches[start : start + len(picture)] = _padded(x, layer, shape)[picture, rows, columns]
+            start += len(picture)
+        return patches.reshape(len(weight), -1), (weight / weight.sum()).astype(np.float32)
+
+    def _moments(self, layer: Conv, patches: np.ndarray, weight: np.ndarray) -> Moments:
+        """Leaves `patches` centred and scaled by the root of their weights."""
+        mean = weight @ patches
+        patches -= mean
+        patches *= np.sqrt(weight)[:, None]
+        covariance = patches.T @ patches
+        # Each input is damped by its own variance, so that the result does not depend on the channels' scales.
+        variance = covariance.diagonal()
+        trust = _DAMPING + len(mean) * float(weight @ weight) / 4  # Few places for many inputs: lean on them less.
+        covariance[np.diag_indices(len(mean))] += trust * variance + 1e-4 * variance.mean() + 1e-12
+        return Moments(mean, covariance, self.sensitivity[layer.name])
+
+
+def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tensor) -> dict[str, tuple[tf.Tensor, ...]]:
+    """Each layer's output before its activation, and the squared gradient there by place and by channel."""
+    outputs = {}
+
+    def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
+        kernel, bias = detector.kernels[layer.name], detector.biases[layer.name]
+        outputs[layer.name] = convolve(replace(layer, activation=None), x, kernel, bias)
+        return tf.nn.relu(outputs[layer.name]) if layer.activation else outputs[layer.name]
+
+    with tf.GradientTape() as tape:
+        tape.watch(pixels := tf.cast(pixels, tf.float32))
+        logits, confidence, offsets = head.split(forward(detector, pixels, conv)[detector.graph[-1].name], tf)
+        sure, odds = tf.stop_gradient(tf.sigmoid(confidence)[:, None]), tf.stop_gradient(tf.nn.softmax(logits))
+        # Random signs on the root of the loss's curvature give gradients whose squares average to its Fisher.
+        centred = logits - tf.reduce_sum(odds * logits, 1, keepdims=True)
+        roots = [tf.sqrt(sure * (1 - sure)) * confidence[:, None], sure * tf.sqrt(odds) * centred]
+        terms = tf.concat([*roots, sure * _BOX_CURVATURE**0.5 * offsets], 1)
+        total = tf.reduce_sum(terms * tf.sign(tf.random.stateless_normal(tf.shape(terms), seed)))
+    squares = {name: tf.square(gradient) for name, gradient in tape.gradient(total, outputs).items()}
+    return {n: (outputs[n], tf.reduce_sum(square, 3), tf.reduce_sum(square, (0, 1, 2))) for n, square in squares.items()}
+
+
+def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """About `count` places, heavier ones more often, and weights that make up for that."""
+    weight = weight + 1e-20
+    chance = weight * (count / weight.sum())
+    for _ in range(3):
+        chance = np.minimum(chance * (count / np.minimum(chance, 1).sum()), 1)
+    index = np.nonzero(rng.random(weight.shape) < chance)
+    return index, weight[index] / chance[index]
+
+
+def _padded(x: np.ndarray, layer: Conv, kernel: tuple[int, ...]) -> np.ndarray:
+    spare = [max(0, -n % layer.stride + kernel[i] - layer.stride) for i, n in enumerate(x.shape[1:3])]
+    return np.pad(x, [(0, 0), *((n // 2, n - n // 2) for n in spare), (0, 0)]) if any(spare) else x
+
+
+class _Inputs:
+    """Nodes' outputs, batch by batch, while the layers change from first to last. It keeps the latest small one."""
+
+    def __init__(self, detector: Detector, batches: list[np.ndarray]) -> None:
+        self.detector, self._batches = detector, batches
+        self._nodes = {node.name: node for node in detector.graph}
+        self._kept: dict[str, list[tf.Tensor]] = {}
+
+    def of(self, name: str) -> Iterator[np.ndarray]:
+        small = []
+        for number, batch in enumerate(self._batches):
+            x = self._output(name, number)
+            small += [x] if np.prod(x.shape) <= batch.size / 2 else []
+            yield np.asarray(x)
+        if len(small) == len(self._batches):
+            self._kept = {name: small}
+
+    def _output(self, name: str, number: int) -> tf.Tensor:
+        if name in self._kept:
+            return self._kept[name][number]
+        if name == INPUT:
+            return normalised(self.detector, self._batches[number])
+        node = self._nodes[name]
+        if isinstance(node, Concat):
+            return tf.concat([self._output(source, number) for source in node.sources], -1)
+        x = self._output(node.source, number)
+        if isinstance(node, Conv):
+            return convolve(node, x, self.detector.kernels[name], self.detector.biases[name])
+        return pooled(node, x)

@@ -1,0 +1,112 @@
+"""Removing whole channels: those that the others can best stand in for (Hassibi and Stork 1993, by groups)."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from compress.methods.channels import readers, reading, with_channels
+from compress.methods.probe import Moments
+from compress.models.detector import Detector
+from compress.models.graph import INPUT, convs, producers
+
+_ROUNDS = 24  # Channels are ranked a twenty-fourth at a time, since each removal changes what the others are worth.
+_BLOCK = 4  # Widths stay multiples of this, which is what int8 kernels work in.
+
+
+class Removal(NamedTuple):
+    layer: str
+    channels: tuple[int, ...]
+
+
+def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weight: float = 0.5) -> list[Removal]:
+    """Blocks of channels, by least loss for what they save. Any prefix is a slimmed model.
+
+    A saving is the share of the weights plus `time_weight` times the share of the multiply-adds.
+    """
+    queues: dict[str, list[tuple[float, tuple[int, ...]]]] = {}
+    for sources, layers in readers(detector.graph).items():
+        if INPUT not in sources:
+            ranked, losses = _ranked([(detector.kernels[name], moments[name]) for name in layers])
+            start = 0
+            for name in sources:
+                width = len(detector.biases[name])
+                own = (ranked >= start) & (ranked < start + width)
+                cuts = range(width % _BLOCK or _BLOCK, width, _BLOCK)
+                blocks = zip(np.split(losses[own], cuts), np.split(ranked[own] - start, cuts), strict=True)
+                queues[name] = [(float(loss.sum()), tuple(block.tolist())) for loss, block in blocks][:-1]
+                start += width
+
+    shapes, sources_of, layers = detector.shapes(), producers(detector.graph), convs(detector.graph)
+    width = {name: shape[2] for name, shape in shapes.items()}
+    cells = {layer.name: shapes[layer.name][0] * shapes[layer.name][1] for layer in layers}
+    weights = sum(kernel.size for kernel in detector.kernels.values())
+    work = sum(kernel.size * cells[name] for name, kernel in detector.kernels.items())
+    price = {  # of one input and output pair
+        name: np.prod(kernel.shape[:2]) * (1 / weights + time_weight * cells[name] / work)
+        for name, kernel in detector.kernels.items()
+    }
+    inputs = {layer.name: sources_of[layer.source] for layer in layers}
+    read_by = {name: [other for other in inputs if name in inputs[other]] for name in queues}
+
+    def loss_per_saving(name: str) -> float:
+        saving = price[name] * sum(width[n] for n in inputs[name]) + sum(price[n] * width[n] for n in read_by[name])
+        return queues[name][0][0] / (saving * len(queues[name][0][1]))
+
+    order = []
+    while left := [name for name in queues if queues[name]]:
+        name = min(left, key=loss_per_saving)
+        order.append(Removal(name, queues[name].pop(0)[1]))
+        width[name] -= len(order[-1].channels)
+    return order
+
+
+def _ranked(layers: Sequence[tuple[np.ndarray, Moments]]) -> tuple[np.ndarray, np.ndarray]:
+    """The channels that these kernels all read, in the order to remove them, and the loss that each removal adds."""
+    count = layers[0][0].shape[2]
+    weights = [k.reshape(-1, k.shape[3]) * np.sqrt(m.sensitivity, dtype=np.float32) for k, m in layers]
+    inverses = [scipy.linalg.inv(m.covariance, assume_a="pos") for _, m in layers]
+    left, ranked, losses = np.arange(count), [], []
+    while len(left):
+        loss = np.zeros(len(left))
+        for weight, inverse in zip(weights, inverses, strict=True):
+            rows = np.arange(len(weight)).reshape(-1, len(left)).T  # [channels, taps]
+            own = inverse[rows[:, :, None], rows[:, None]]
+            loss += (weight[rows] * np.linalg.solve(own, weight[rows])).sum((1, 2))
+        out = np.argsort(loss)[: max(1, count // _ROUNDS)]
+        ranked.append(left[out])
+        losses.append(loss[out])
+        leaving = np.isin(np.arange(len(left)), out)
+        for i, (weight, inverse) in enumerate(zip(weights, inverses, strict=True)):
+            gone = np.tile(leaving, len(weight) // len(left))
+            across = inverse[gone]
+            stand_in = np.linalg.solve(across[:, gone], across[:, ~gone]).T
+            weights[i] = weight[~gone] - stand_in @ weight[gone]
+            inverses[i] = inverse[np.ix_(~gone, ~gone)] - stand_in @ across[:, ~gone]
+        left = left[~leaving]
+    return np.concatenate(ranked), np.maximum.accumulate(np.concatenate(losses))
+
+
+def kept_after(detector: Detector, removals: Sequence[Removal]) -> dict[str, np.ndarray]:
+    """The channels that each layer has left."""
+    kept = {name: np.ones(len(bias), bool) for name, bias in detector.biases.items()}
+    for name, channels in removals:
+        kept[name][list(channels)] = False
+    return {name: np.flatnonzero(mask) for name, mask in kept.items()}
+
+
+def slimmed(detector: Detector, moments: Mapping[str, Moments], kept: Mapping[str, np.ndarray]) -> Detector:
+    """With only the `kept` channels, and each reader refitted by least squares to do without the others."""
+    kernels, biases = {}, {}
+    for name, channels in reading(detector, kept).items():
+        kernel, (mean, covariance) = detector.kernels[name], (moments[name].mean, moments[name].covariance)
+        stays = np.tile(np.isin(np.arange(kernel.shape[2]), channels), kernel.shape[0] * kernel.shape[1])
+        if not stays.all():
+            weight = kernel.reshape(len(stays), -1).copy()
+            pull = covariance[np.ix_(stays, ~stays)] @ weight[~stays]
+            change = scipy.linalg.cho_solve(scipy.linalg.cho_factor(covariance[np.ix_(stays, stays)]), pull)
+            biases[name] = detector.biases[name] + mean[~stays] @ weight[~stays] - mean[stays] @ change
+            weight[stays] += change
+            kernels[name] = weight.reshape(kernel.shape)
+    return with_channels(detector.with_weights(kernels, biases), kept)
