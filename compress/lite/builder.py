@@ -17,6 +17,11 @@ DTYPES: dict[int, np.dtype] = {
     for name in ("float32", "float16", "int32", "int64", "uint8", "int8", "int16")
 }
 _TYPES = {dtype: code for code, dtype in DTYPES.items()}
+# The version at which each operator learnt int8. Runtimes and delegates go by it to tell what they can run.
+_INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3} | dict.fromkeys(
+    "ADD SUB MUL MINIMUM MAXIMUM MAX_POOL_2D AVERAGE_POOL_2D CONCATENATION PAD RELU GATHER DEQUANTIZE".split(),  # noqa: SIM905
+    2,
+)
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,9 @@ class Builder:
             self.model.operatorCodes.append(
                 schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127))
             )
+        if inputs[0].dtype == np.int8:
+            entry = self.model.operatorCodes[codes.index(code)]
+            entry.version = max(entry.version, _INT8_VERSIONS.get(name, 1))
         operator = schema.OperatorT(codes.index(code), [t.index for t in inputs], [t.index for t in outputs])
         if options is not None:
             operator.builtinOptions = options

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from compress.lite.builder import DTYPES
 _OPS = schema.BuiltinOperator
 _WEIGHTED = (_OPS.CONV_2D, _OPS.DEPTHWISE_CONV_2D, _OPS.FULLY_CONNECTED, _OPS.TRANSPOSE_CONV)
 _MAX_BYTES = 2**31
+DAMAGE = (struct.error, ValueError, IndexError, TypeError, AttributeError)  # what reading a broken flatbuffer raises
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def read_model(path: Path) -> bytes:
         raise InputError(f"{path}: not a .tflite file. Give a model from a run folder's models/.")
     try:
         kernels_of(file)
-    except (struct.error, ValueError, IndexError, TypeError, AttributeError):
+    except DAMAGE:
         raise InputError(f"{path}: a damaged .tflite file, perhaps cut short. Copy or export it again.") from None
     return file
 
@@ -46,13 +48,21 @@ def download_bytes(file: bytes) -> int:
     return len(zlib.compress(file, 9))
 
 
+def operators_of(file: bytes) -> Iterator[tuple[int | str, schema.Operator]]:
+    """The main graph's operators in running order, each with its built-in code or its custom name."""
+    model = schema.Model.GetRootAs(file)
+    graph = model.Subgraphs(0)
+    for operator in map(graph.Operators, range(graph.OperatorsLength())):
+        entry = model.OperatorCodes(operator.OpcodeIndex())
+        code = max(entry.BuiltinCode(), entry.DeprecatedBuiltinCode())
+        yield entry.CustomCode().decode() if code == _OPS.CUSTOM else code, operator
+
+
 def _weights(file: bytes, place: int) -> list[np.ndarray]:
     """The constant at input `place` of each operator that has weights, looking through a DEQUANTIZE."""
     model = schema.Model.GetRootAs(file)
     graph, arrays, dequantized = model.Subgraphs(0), [], dict[int, int]()
-    for operator in map(graph.Operators, range(graph.OperatorsLength())):
-        entry = model.OperatorCodes(operator.OpcodeIndex())
-        code = max(entry.BuiltinCode(), entry.DeprecatedBuiltinCode())
+    for code, operator in operators_of(file):
         if code == _OPS.DEQUANTIZE:
             dequantized[operator.Outputs(0)] = operator.Inputs(0)
         elif code in _WEIGHTED and operator.InputsLength() > place and (index := operator.Inputs(place)) >= 0:
@@ -71,6 +81,10 @@ def kernels_of(file: bytes) -> list[np.ndarray]:
 
 def parameters_of(file: bytes) -> int:
     return sum(array.size for place in (1, 2) for array in _weights(file, place))
+
+
+def has_finite_weights(file: bytes) -> bool:
+    return all(np.isfinite(array).all() for place in (1, 2) for array in _weights(file, place))
 
 
 def layers_of(file: bytes) -> list[Layer]:

@@ -14,10 +14,11 @@ import numpy as np
 NAME = "TFLITE_METADATA"
 LABELS = "labels.txt"
 DECODING = "decoding.json"
+MODEL_NAME = "squeezedet"
 
-_FEATURES, _IMAGE, _BOX = 1, 2, 3  # ContentProperties
-_DESCRIPTIONS, _VALUE_LABELS = 1, 3  # AssociatedFileType
-_RGB, _BOUNDARIES = 1, 1
+FEATURES, IMAGE, BOX = 1, 2, 3  # ContentProperties
+DESCRIPTIONS, VALUE_LABELS = 1, 3  # AssociatedFileType
+RGB, BOUNDARIES = 1, 1
 
 
 def describe(outputs: Iterable[str], licence: str, files: Iterable[str]) -> bytes:
@@ -25,19 +26,24 @@ def describe(outputs: Iterable[str], licence: str, files: Iterable[str]) -> byte
     last_axis = {0: np.int32(2), 1: np.int32(2)}
     content = {
         "location": {
-            0: np.uint8(_BOX),
-            1: {0: np.array([1, 0, 3, 2], np.uint32), 1: np.int8(_BOUNDARIES)},
+            0: np.uint8(BOX),
+            1: {0: np.array([1, 0, 3, 2], np.uint32), 1: np.int8(BOUNDARIES)},
             2: last_axis,
         }
     }
-    tensors: dict[str, dict] = {n: {0: n, 3: content.get(n, {0: np.uint8(_FEATURES), 1: {}})} for n in outputs}
+    tensors: dict[str, dict] = {n: {0: n, 3: content.get(n, {0: np.uint8(FEATURES), 1: {}})} for n in outputs}
     unattached = [name for name in files if name != LABELS or "category" not in tensors]
     if "category" in tensors:
-        tensors["category"][6] = [{0: LABELS, 2: np.int8(_VALUE_LABELS)}]
-    picture = {0: "image", 3: {0: np.uint8(_IMAGE), 1: {0: np.int8(_RGB)}}}
-    model: dict[int, Any] = {0: "squeezedet", 3: [{2: [picture], 3: list(tensors.values())}], 5: licence, 7: "1.0.0"}
+        tensors["category"][6] = [{0: LABELS, 2: np.int8(VALUE_LABELS)}]
+    picture = {0: "image", 3: {0: np.uint8(IMAGE), 1: {0: np.int8(RGB)}}}
+    model: dict[int, Any] = {0: MODEL_NAME, 3: [{2: [picture], 3: list(tensors.values())}], 5: licence, 7: "1.0.0"}
     if unattached:
-        model[6] = [{0: name, 2: np.int8(_DESCRIPTIONS)} for name in unattached]
+        model[6] = [{0: name, 2: np.int8(DESCRIPTIONS)} for name in unattached]
+    return packed(model)
+
+
+def packed(model: Mapping[int, Any]) -> bytes:
+    """A ModelMetadata table as a flatbuffer."""
     builder = flatbuffers.Builder()
     builder.Finish(_pack(builder, model), file_identifier=b"M001")
     return bytes(builder.Output())
@@ -64,18 +70,21 @@ def _pack(builder: flatbuffers.Builder, value: Any) -> int:
     return builder.EndObject()
 
 
-def with_files(model: bytes, files: Mapping[str, str]) -> bytes:
-    """The model followed by an uncompressed zip, which is how runtimes expect its associated files."""
+def with_files(model: bytes, files: Mapping[str, str | bytes]) -> bytes:
+    """The model followed by a zip. Android's reader needs it uncompressed, with offsets from the model's first byte."""
     stream = io.BytesIO(model)
-    with zipfile.ZipFile(stream, "a") as archive:
-        for name, text in files.items():
-            archive.writestr(zipfile.ZipInfo(name), text)  # No date, so the same model is the same bytes.
+    stream.seek(0, io.SEEK_END)
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # No date, so the same model is the same bytes.
     return stream.getvalue()
 
 
 def files_of(model: bytes) -> dict[str, bytes]:
+    """The files at a model's end. Compressed ones are left out, as runtimes cannot read them either."""
     try:
         with zipfile.ZipFile(io.BytesIO(model)) as archive:
-            return {name: archive.read(name) for name in archive.namelist()}
-    except zipfile.BadZipFile:
+            stored = [entry for entry in archive.infolist() if entry.compress_type == zipfile.ZIP_STORED]
+            return {entry.filename: archive.read(entry) for entry in stored}
+    except (zipfile.BadZipFile, ValueError, EOFError, RuntimeError):
         return {}

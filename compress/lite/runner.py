@@ -1,18 +1,18 @@
 """Running a .tflite file in LiteRT."""
 
-import json
 import os
-import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
 
 from compress.boxes import Detections
+from compress.data.pictures import stretch
 from compress.errors import InputError
-from compress.lite import metadata
-from compress.models.head import Head
+from compress.lite.interface import NO_CLASS, interface_of
 from compress.quiet import native_logs_hidden
 
 
@@ -20,60 +20,120 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def load(file: bytes, threads: int, name: str = "the model") -> Interpreter:
+@contextmanager
+def _refusing(name: str, doing: str) -> Iterator[None]:
     try:
-        with native_logs_hidden():
-            interpreter = Interpreter(model_content=file, num_threads=threads)
-            interpreter.allocate_tensors()
+        yield
     except (ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())
-        raise InputError(f"{name}: LiteRT cannot load it ({cause}). Export it with built-in operators.") from None
+        raise InputError(f"{name}: LiteRT cannot {doing} it ({cause}). Export it with built-in operators.") from None
+
+
+def load(file: bytes, threads: int, name: str = "the model") -> Interpreter:
+    with _refusing(name, "load"), native_logs_hidden():
+        interpreter = Interpreter(model_content=file, num_threads=threads)
+        interpreter.allocate_tensors()
     return interpreter
 
 
-class LiteDetector:
-    """A detector in a .tflite file. Each thread that calls `detect` gets an interpreter of its own."""
-
-    def __init__(self, file: bytes, name: str = "the model", threads: int = 1) -> None:
-        self._file, self._name, self._threads, self._local = file, name, threads, threading.local()
-        files = metadata.files_of(file)
-        if metadata.LABELS not in files:
-            raise InputError(f"{name}: no labels in its metadata, so it is no detector that can be scored. Add them.")
-        self.classes = tuple(files[metadata.LABELS].decode().splitlines())
-        self._head = Head(**json.loads(files[metadata.DECODING])) if metadata.DECODING in files else None
-        interpreter = self._interpreter()
-        (picture,) = interpreter.get_input_details()
-        self._input, self.input_size = picture["index"], (int(picture["shape"][2]), int(picture["shape"][1]))
-        self._outputs = [output["index"] for output in interpreter.get_output_details()]
-
-    def _interpreter(self) -> Interpreter:
-        if not hasattr(self._local, "interpreter"):
-            self._local.interpreter = load(self._file, self._threads, self._name)
-        return self._local.interpreter
-
-    def detect(self, pixels: np.ndarray) -> Detections:
-        """Detections in one picture of the input size, with boxes in fractions of its sides."""
-        interpreter = self._interpreter()
-        interpreter.set_tensor(self._input, pixels[None])
-        interpreter.invoke()
-        outputs = [interpreter.get_tensor(index)[0] for index in self._outputs]
-        if self._head:
-            return self._head.detect(np.concatenate(outputs, -1))
-        boxes, labels, scores, count = outputs
-        return Detections(boxes[:, [1, 0, 3, 2]], labels.astype(int), scores)[: int(count)]
-
-
-def latencies_ms(files: Sequence[bytes], threads: int, rounds: int = 15) -> list[float]:
-    """The median time of one inference for each file. They take turns, so that they share the machine's noise."""
-    interpreters = [load(file, threads) for file in files]
-    times = np.zeros((rounds + 1, len(files)))
-    for interpreter in interpreters:
+def warmed_up(file: bytes, threads: int, name: str = "the model") -> Interpreter:
+    """Any model, with noise in its inputs and its first, slower inference behind it."""
+    interpreter = load(file, threads, name)
+    with _refusing(name, "run"):
         for tensor in interpreter.get_input_details():
-            noise = np.random.default_rng(0).integers(0, 128, tensor["shape"])
-            interpreter.set_tensor(tensor["index"], noise.astype(tensor["dtype"]))
+            kind = np.dtype(tensor["dtype"])
+            top = 1 if kind.kind == "i" and kind.itemsize >= 4 else 128  # Wide integers are indices: only 0 is safe.
+            noise = np.random.default_rng(0).integers(0, top, tensor["shape"], np.uint8)
+            interpreter.set_tensor(tensor["index"], noise.astype(kind))
+        interpreter.invoke()
+    return interpreter
+
+
+def inference_times_ms(interpreters: Sequence[Interpreter], rounds: int) -> np.ndarray:
+    """[rounds, interpreters]. They take turns, so that they share the machine's noise."""
+    times = np.zeros((rounds, len(interpreters)))
     for turn in times:
         for i, interpreter in enumerate(interpreters):
             start = time.perf_counter()
             interpreter.invoke()
             turn[i] = time.perf_counter() - start
-    return (np.median(times[1:], 0) * 1000).tolist()
+    return times * 1000
+
+
+def latencies_ms(files: Sequence[bytes], threads: int, rounds: int = 15) -> list[float]:
+    """The median time of one inference for each file."""
+    return np.median(inference_times_ms([warmed_up(file, threads) for file in files], rounds), 0).tolist()
+
+
+class LiteDetector:
+    """A detector in a .tflite file. Threads may call it at once: each borrows an interpreter."""
+
+    def __init__(self, file: bytes, name: str = "the model", threads: int = 1) -> None:
+        self._file, self._name, self._threads = file, name, threads
+        self.interface = interface_of(file, name)
+        self.classes = self.interface.labels
+        self._named = np.array([label not in NO_CLASS for label in self.classes])
+        self._idle = [load(file, threads, name)]
+        self._input, *others = self._idle[0].get_input_details()
+        self._outputs = self._idle[0].get_output_details()
+        shape, self.input_type = self._input["shape"].tolist(), np.dtype(self._input["dtype"])
+        if others or len(shape) != 4 or (shape[0], shape[3]) != (1, 3):
+            raise InputError(f"{name}: its input is {shape}. Export it to take one picture, as [1, height, width, 3].")
+        if self.input_type != np.uint8 and not self.interface.normalisation:
+            raise InputError(f"{name}: its input is {self.input_type}, with no mean and std. Add them to its metadata.")
+        self.input_size = (shape[2], shape[1])
+
+    def answer(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """The file's outputs, as real numbers, for one RGB picture of the input size."""
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:
+            interpreter = load(self._file, self._threads, self._name)
+        with _refusing(self._name, "run"):
+            interpreter.set_tensor(self._input["index"], self._as_input(pixels)[None])
+            interpreter.invoke()
+        outputs = [_real(interpreter.get_tensor(each["index"]), *each["quantization"]) for each in self._outputs]
+        self._idle.append(interpreter)
+        return outputs
+
+    def _as_input(self, pixels: np.ndarray) -> np.ndarray:
+        if self.input_type == np.uint8 or not self.interface.normalisation:
+            return pixels  # The mean and std of a uint8 input only restate its quantization.
+        (mean, deviation), (scale, zero) = self.interface.normalisation, self._input["quantization"]
+        values = (pixels - mean) / deviation
+        if scale:
+            limits = np.iinfo(self.input_type)
+            values = np.clip(np.round(values / scale) + zero, limits.min, limits.max)
+        return values.astype(self.input_type, copy=False)
+
+    def detect(self, pixels: np.ndarray) -> Detections:
+        """Detections in one picture of the input size, with boxes in fractions of its sides."""
+        outputs = self.answer(pixels)
+        try:
+            found = self._decoded(outputs)
+        except (ValueError, IndexError, TypeError, OverflowError):
+            shapes = ", ".join(str(list(output.shape)) for output in outputs)
+            raise InputError(f"{self._name}: its outputs ({shapes}) are not what its metadata says. Mend it.") from None
+        if len(odd := found.labels[(found.labels < 0) | (found.labels >= len(self.classes))]):
+            raise InputError(
+                f"{self._name}: it found class {odd[0]}, but has {len(self.classes)} labels. Add the rest."
+            )
+        return found[self._named[found.labels]]
+
+    def _decoded(self, outputs: list[np.ndarray]) -> Detections:
+        if self.interface.head:
+            return self.interface.head.detect(np.concatenate(outputs, -1))
+        (boxes,), (labels,), (scores,), count = (outputs[i] for i in self.interface.outputs)
+        best = np.argsort(-scores[: int(count.item())], kind="stable")
+        best = best[np.isfinite(scores[best] + boxes[best].sum(1))]
+        return Detections(boxes[best][:, self.interface.box_order].clip(0, 1), labels[best].astype(int), scores[best])
+
+    def find(self, picture: Image.Image, threshold: float = 0.0) -> Detections:
+        """Detections that score at least `threshold` in an RGB picture of any size, in its own pixels."""
+        found = self.detect(np.asarray(stretch(picture, self.input_size)))
+        found = found[found.scores >= threshold]
+        return Detections(found.boxes * np.tile(picture.size, 2), found.labels, found.scores)
+
+
+def _real(values: np.ndarray, scale: float, zero: int) -> np.ndarray:
+    return (values.astype(np.float32) - zero) * scale if scale and values.dtype.kind in "iu" else values
