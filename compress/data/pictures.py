@@ -5,48 +5,98 @@ import os
 import shutil
 import tempfile
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from compress.errors import InputError
 from compress.files import cache_folder
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff"})
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"})
 MAX_PIXELS = 80_000_000
+MAX_FILE_BYTES = 500_000_000
 Size = tuple[int, int]  # width, height
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower, and refuses.
+
+
+class Header(NamedTuple):
+    size: Size  # upright
+    orientation: int  # EXIF's, from 1 to 8
+
+    @property
+    def on_its_side(self) -> bool:
+        return self.orientation >= 5
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path) as picture:
+        if (size := path.stat().st_size) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: {size:,} bytes is past the limit of {MAX_FILE_BYTES:,}. Scale it down.")
+        # From an open file: given a path, Pillow maps an uncompressed TIFF and gets a turned one's rows wrong.
+        with path.open("rb") as file, Image.open(file) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if picture.mode == "F":
+                raise InputError(f"{path}: its pixels are floats, of no known range. Save it with 8 or 16 bits.")
             yield picture
     except Image.DecompressionBombError:
         raise InputError(f"{path}: past the limit of {MAX_PIXELS:,} pixels. Scale it down.") from None
     except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path}: not a readable picture ({error}). Replace or remove it.") from None
+        cause = "unknown format" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise InputError(f"{path}: not a readable picture ({cause}). Replace or remove it.") from None
+
+
+def _header(picture: Image.Image) -> Header:
+    # The base method: PNG's own decodes the whole picture to look for EXIF after the pixels.
+    orientation = Image.Image.getexif(picture).get(ExifTags.Base.Orientation)
+    header = Header(picture.size, int(orientation) if orientation in _TURNS else 1)
+    turned_here = header.on_its_side and picture.format != "TIFF"  # Pillow turns a TIFF as it opens it.
+    return header._replace(size=(picture.height, picture.width)) if turned_here else header
 
 
 def read_picture(path: Path) -> Image.Image:
-    """The picture upright and in RGB, decoded by its content whatever its name says."""
-    with _opened(path) as picture:
-        picture.load()
-        ImageOps.exif_transpose(picture, in_place=True)
+    """The picture upright and in RGB, decoded by its content whatever its name says. Alpha is dropped."""
+    with _opened(path) as stored:
+        turn = None if stored.format == "TIFF" else _TURNS.get(_header(stored).orientation)
+        stored.load()
+        picture = stored if turn is None else stored.transpose(turn)
+        if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
+            picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
+        picture.info.clear()  # A saved copy must not be turned again.
         return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def check_picture(path: Path) -> None:
+    """Decodes the whole file, as cheaply as its format allows, and refuses a broken one."""
+    with _opened(path) as picture:
+        picture.draft("L", (1, 1))
+        picture.load()
+
+
+def read_header(path: Path) -> Header:
+    with _opened(path) as picture:
+        return _header(picture)
 
 
 def picture_size(path: Path) -> Size:
     """The upright size, from the header alone."""
-    with _opened(path) as picture:
-        # The base method: PNG's own decodes the whole picture to look for EXIF after the pixels.
-        on_its_side = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-        return (picture.height, picture.width) if on_its_side else picture.size
+    return read_header(path).size
 
 
 def stretch(picture: Image.Image, size: Size, window: tuple[float, ...] | None = None) -> Image.Image:
