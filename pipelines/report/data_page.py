@@ -50,8 +50,8 @@ def _summary(document: Row) -> list[str]:
         commonest = ", ".join(f"{size} ({count:,})" for size, count in list(sizes.items())[:3])
         lines.append(f"Picture sizes: {commonest}" + (f" and {len(sizes) - 3:,} more." if len(sizes) > 3 else "."))
         lines.append(
-            f"Objects in a picture: {objects / document['images']:.1f} on average, {len(counts) - 1:,} at most, "
-            f"none in {counts[0]:,}."
+            f"Objects in a picture: {objects / document['images']:.1f} on average, {len(counts) - 1:,} at most. "
+            f"Pictures with none: {counts[0]:,}."
         )
     if fitted := document["fitted"]:
         shapes = [f"{width:g}x{height:g}" for width, height in (fitted["input_size"], *fitted["anchors"])]
