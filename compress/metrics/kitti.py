@@ -1,19 +1,24 @@
 """Average precision by the rules of KITTI's development kit (Geiger et al. 2012), for 2D boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from compress import boxes as geometry
-from compress.boxes import Detections
-from compress.data.dataset import DONT_CARE, LOOKALIKES, Sample
+from compress.boxes import Detections, sizes
+from compress.data.dataset import LOOKALIKES, Sample
+from compress.metrics.overlaps import Labels, Overlaps, labels_of, overlaps_of
+from compress.metrics.tally import Tally, interpolated, tally_of
 
 
 class Difficulty(NamedTuple):
     min_height: float
     max_occlusion: int
     max_truncation: float
+
+    def admits(self, labels: Labels) -> np.ndarray:
+        tall = sizes(labels.boxes)[:, 1] > self.min_height
+        return tall & (labels.occlusion <= self.max_occlusion) & (labels.truncation <= self.max_truncation)
 
 
 DIFFICULTIES = {"easy": Difficulty(40, 0, 0.15), "moderate": Difficulty(25, 1, 0.3), "hard": Difficulty(25, 2, 0.5)}
@@ -24,92 +29,108 @@ def min_iou(name: str) -> float:
     return 0.7 if name == "Car" else 0.5
 
 
-class _Frame(NamedTuple):
-    """One picture, for one class and difficulty."""
-
-    fits: np.ndarray  # [objects, detections]: IoU, or 0 where it is too low to match
-    counts: np.ndarray  # [objects]: False for those that are neither found nor missed
-    scores: np.ndarray  # [detections]
-    small: np.ndarray  # [detections]: too low in height to be right or wrong
-    excused: np.ndarray  # [detections]: small, or inside a DontCare region
-
-
 def kitti_ap(
     samples: Sequence[Sample], found: Sequence[Detections], classes: Sequence[str]
 ) -> tuple[dict[str, dict[str, float]], dict[str, dict[str, float]]]:
     """AP in percent by class and difficulty: at 11 recall points, and at 40."""
-    at_11: dict[str, dict[str, float]] = {}
-    at_40: dict[str, dict[str, float]] = {}
-    for index, name in enumerate(classes):
-        frames = [_frames(sample, detections, index, name) for sample, detections in zip(samples, found, strict=True)]
-        for level, of_level in zip(DIFFICULTIES, zip(*frames, strict=True), strict=True):
-            precision = _precision(of_level)
-            at_11.setdefault(name, {})[level] = float(100 * precision[::4].mean())
-            at_40.setdefault(name, {})[level] = float(100 * precision[1:].mean())
+    at_11: dict[str, dict[str, float]] = {name: {} for name in classes}
+    at_40: dict[str, dict[str, float]] = {name: {} for name in classes}
+    for name, level, tally in tallies(overlaps_of(labels_of(samples), found), classes):
+        at_11[name][level], at_40[name][level] = (ap.item() for ap in weighted_ap(tally, np.ones((len(samples), 1))))
     return at_11, at_40
 
 
-def _frames(sample: Sample, found: Detections, index: int, name: str) -> list[_Frame]:
-    boxes = sample.boxes()
-    wanted = [i for i, label in enumerate(sample.labels) if label.name in (name, LOOKALIKES.get(name))]
-    fits = geometry.iou(boxes[wanted, None], found.boxes)
-    fits[fits <= min_iou(name)] = 0
-    regions = boxes[[label.name == DONT_CARE for label in sample.labels]]
-    unlabelled = (geometry.covered(found.boxes[:, None], regions) > min_iou(name)).any(1)
-    frames = []
-    for level in DIFFICULTIES.values():
-        counts = [
-            label.name == name
-            and label.box[3] - label.box[1] > level.min_height
-            and label.occlusion <= level.max_occlusion
-            and label.truncation <= level.max_truncation
-            for label in (sample.labels[i] for i in wanted)
-        ]
-        small = found.boxes[:, 3] - found.boxes[:, 1] < level.min_height
-        seen = (found.labels == index) | small  # The kit lets a small detection of any class absorb an object.
-        excused = small | unlabelled
-        frames.append(_Frame(fits[:, seen], np.array(counts, bool), found.scores[seen], small[seen], excused[seen]))
-    return frames
+def scarce_classes(samples: Sequence[Sample], classes: Sequence[str]) -> list[str]:
+    """Those whose AP cannot reach 100 at every difficulty: each recall step needs an object of its own."""
+    labels = labels_of(samples)
+    easy = labels.names[DIFFICULTIES["easy"].admits(labels)]
+    return [name for name in classes if np.count_nonzero(easy == name) <= _RECALL_STEPS]
 
 
-def _precision(frames: Sequence[_Frame]) -> np.ndarray:
-    """The best precision at or past each of 41 evenly spaced recalls."""
-    hits = sorted((score for frame in frames for score in _hit_scores(frame)), reverse=True)
-    thresholds = _thresholds(hits, sum(int(frame.counts.sum()) for frame in frames))
-    right, wrong = np.zeros((2, len(thresholds)))
-    every = np.arange(len(thresholds))
-    for frame in frames:
-        free = frame.scores >= thresholds[:, None]  # All thresholds are matched at once.
-        for fit, counts in zip(frame.fits, frame.counts, strict=True):
-            if fit.any():
-                appeal = free * np.where(frame.small, np.minimum(fit, 1e-3), fit)
-                choice = appeal.argmax(1)
-                taken = appeal[every, choice] > 0
-                free[every[taken], choice[taken]] = False
-                right += taken & ~frame.small[choice] & counts
-        wrong += (free & ~frame.excused).sum(1)
-    precision = np.zeros(_RECALL_STEPS + 1)
-    precision[: len(thresholds)] = right / np.maximum(right + wrong, 1)
-    return np.maximum.accumulate(precision[::-1])[::-1]
+def weighted_ap(tally: Tally, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """AP [n] at 11 recall points and at 40, with each picture counted as many times as `weights` [pictures, n] says."""
+    hits, precision = tally.curve(weights)
+    ranks, reached = _ranks(tally.objects @ weights, hits[:, -1])
+    steps = np.array([np.searchsorted(*each) for each in zip(hits, ranks, strict=True)])
+    best = interpolated(np.take_along_axis(precision, steps, 1) * reached)
+    return 100 * best[:, ::4].mean(1), 100 * best[:, 1:].mean(1)
 
 
-def _hit_scores(frame: _Frame) -> list[float]:
-    """Scores of the right detections when each object takes its surest match."""
-    free, hits = np.ones(len(frame.scores), bool), []
-    for fit, counts in zip(frame.fits, frame.counts, strict=True):
-        if len(options := np.flatnonzero(free & (fit > 0))):
-            choice = options[frame.scores[options].argmax()]
-            free[choice] = False
-            if counts and not frame.small[choice]:
-                hits.append(frame.scores[choice])
-    return hits
+def tallies(overlaps: Overlaps, classes: Sequence[str]) -> Iterator[tuple[str, str, Tally]]:
+    """One for each class and difficulty."""
+    labels, found = overlaps.labels, overlaps.found
+    for index, name in enumerate(classes):
+        wanted = np.isin(labels.names, [name, LOOKALIKES.get(name, name)])
+        fitting = wanted[overlaps.label] & (overlaps.iou > min_iou(name))
+        unlabelled = overlaps.unlabelled(min_iou(name))
+        for level, difficulty in DIFFICULTIES.items():
+            counts = (labels.names == name) & difficulty.admits(labels)
+            small = sizes(found.boxes)[:, 1] < difficulty.min_height
+            seen = (found.labels == index) | small  # The kit lets a small detection of any class absorb an object.
+            pairs = np.flatnonzero(fitting & seen[overlaps.detection])
+            yield name, level, _tally(overlaps, pairs, counts, small, seen & ~small & ~unlabelled)
 
 
-def _thresholds(hits: Sequence[float], objects: int) -> np.ndarray:
-    """The scores at which recall is nearest to each step."""
-    chosen, recall = [], 0.0
-    for rank, score in enumerate(hits, 1):
-        if rank == len(hits) or (rank + 1) / objects - recall >= recall - rank / objects:
-            chosen.append(score)
-            recall += 1 / _RECALL_STEPS
-    return np.array(chosen)
+def _tally(overlaps: Overlaps, pairs: np.ndarray, counts: np.ndarray, small: np.ndarray, liable: np.ndarray) -> Tally:
+    """`counts` [labels] are those that can be missed. `liable` [detections] are wrong unless an object takes them."""
+    label, detection, fit = overlaps.label[pairs], overlaps.detection[pairs], overlaps.iou[pairs]
+    scoring = counts[label] & ~small[detection]
+    contested, number = np.unique(detection, return_inverse=True)
+    place = _places(overlaps.picture[contested])
+    labels, of_pair = np.unique(label, return_inverse=True)
+    turn = _places(overlaps.labels.picture[labels])[of_pair]
+
+    # The kit matches twice. For recall, each object takes its surest detection.
+    hits = np.zeros(len(small), bool)
+    hits[detection[_taken(label, number, turn, np.ones((1, len(contested)), bool))[0] & scoring]] = True
+
+    # For precision it takes the closest, anew at each threshold. A picture's matching changes only at the scores of its
+    # contested detections, so row t holds every picture's matching with its best t + 1 of them.
+    order = np.lexsort((-np.where(small[detection], 1e-3, fit), label))
+    free = place <= np.arange(place.max(initial=0) + 1)[:, None]
+    row, pair = _taken(label[order], number[order], turn[order], free).nonzero()
+    pair = order[pair]
+    last = np.append(place, 0)[1:] == 0
+    most = place[last][np.cumsum(place == 0) - 1]
+    row, pair = (each[row <= most[number[pair]]] for each in (row, pair))
+    lowest = (number - place[number])[pair] + row  # The detection at whose score this matching begins.
+
+    def added(by_pair: np.ndarray) -> np.ndarray:
+        totals, change = np.bincount(lowest, by_pair[pair], len(contested)), np.zeros(len(small))
+        change[contested] = totals - np.where(place, np.roll(totals, 1), 0)
+        return change
+
+    objects = np.bincount(overlaps.labels.picture[counts], minlength=overlaps.labels.pictures)
+    wrong = liable - added(liable[detection])
+    return tally_of(objects, overlaps.picture, -overlaps.found.scores, hits, added(scoring), wrong)
+
+
+def _places(picture: np.ndarray) -> np.ndarray:
+    """Each entry's place among those of its picture, from 0. `picture` is rising."""
+    return np.arange(len(picture)) - np.searchsorted(picture, picture)
+
+
+def _taken(label: np.ndarray, detection: np.ndarray, turn: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """[rows, pairs]: in its turn each label takes the first of its pairs whose detection is free in that row.
+
+    Labels with the same turn are in different pictures, so they can all choose at once.
+    """
+    taken = np.zeros((len(free), len(label)), bool)
+    for now in range(turn.max(initial=-1) + 1):
+        at = np.flatnonzero(turn == now)
+        options = np.where(free[:, detection[at]], at, len(label))
+        first = np.minimum.reduceat(options, np.flatnonzero(np.diff(label[at], prepend=-1)), axis=1)
+        row, column = (first < len(label)).nonzero()
+        taken[row, first[row, column]] = True
+        free[row, detection[first[row, column]]] = False
+    return taken
+
+
+def _ranks(objects: np.ndarray, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[n, 41]: the hit at which recall is nearest to each step, and whether there is one. No hit serves twice."""
+    objects, hits, steps = np.maximum(objects, 1.0, dtype=float)[:, None], hits[:, None], np.arange(_RECALL_STEPS + 1)
+    recall = np.cumsum(np.sign(steps) / _RECALL_STEPS)  # Summed as the kit sums it: rounding decides its ties.
+    below = np.floor(recall * objects)
+    nearest = np.maximum(below + ((below + 1) / objects - recall < recall - below / objects), 1)
+    ranks = np.maximum.accumulate(nearest - steps, 1) + steps
+    return np.minimum(ranks, hits), np.insert(ranks[:, :-1], 0, 0, 1) < hits
