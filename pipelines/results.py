@@ -1,6 +1,5 @@
 """From the stages' detectors to the run's files, its chosen model and its report."""
 
-import hashlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,14 +7,16 @@ from compress.files import write
 from compress.lite.export import export, layer_names
 from compress.lite.stock import stock_int8
 from compress.methods.calibrate import calibrated
-from compress.metrics.scoring import fine_map
+from compress.metrics.scoring import fine_map, score
 from compress.models.weights import save_weights
 from pipelines.bench import calibration_pictures
 from pipelines.budgets import choose, missed
-from pipelines.folder import digest, read_record, write_record
+from pipelines.folder import digest
 from pipelines.plan import Plan, Split
-from pipelines.report.rows import Model, accuracies, data_summary, measured
-from pipelines.report.tables import Row
+from pipelines.report.accuracy import assess
+from pipelines.report.detections import Pictures
+from pipelines.report.gallery import Gallery
+from pipelines.report.rows import Model, data_summary, measured
 from pipelines.report.writing import new_report, write_report
 from pipelines.runner import Result
 from pipelines.stages import STAGES
@@ -27,8 +28,9 @@ def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
     say("exporting and measuring")
     models = _export(plan, results, run)
     rows = measured(models)
-    chosen = choose(plan.flags, rows, lambda names: _tune_maps(plan, run, [m for m in models if m.name in names]))
-    rows = [row | scores for row, scores in zip(rows, _scores(plan, plan.scored, run, models), strict=True)]
+    scored, tune = _pictures(plan, plan.scored, run), _pictures(plan, plan.tune, run)
+    chosen = choose(plan.flags, rows, lambda names: _maps([model for model in models if model.name in names], tune))
+    rows = [row | scores for row, scores in zip(rows, assess(models, chosen, scored, tune), strict=True)]
     about = data_summary(plan.data, plan.scored.name, plan.scored.samples) | {"generated": not plan.flags.data}
     records = {"train" if name == "float" else name: result.record for name, result in results.items()}
     report = new_report(about, rows, chosen) | {
@@ -39,7 +41,7 @@ def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
         "curve": [point for record in records.values() for point in record.get("curve", [])],
         "training": {name: record["training"] for name, record in records.items() if "training" in record},
     }
-    write_report(report, run)
+    write_report(report, run, gallery=Gallery(scored.samples))
 
 
 def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
@@ -64,17 +66,12 @@ def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
     return models
 
 
-def _scores(plan: Plan, split: Split, run: Path, models: list[Model]) -> list[Row]:
-    """Accuracy on a split. Each file's is kept under a digest of the file and the split, so it cannot go stale."""
-    rows = []
-    for model in models:
-        key = digest(hashlib.sha1(model.content).hexdigest(), split.digest, plan.data.classes)
-        if not (scores := read_record(path := run / "stages" / "scores" / f"{key}.json")):
-            write_record(path, scores := accuracies([model], plan.data, split.samples)[0])
-        rows.append(scores)
-    return rows
+def _pictures(plan: Plan, split: Split, run: Path) -> Pictures:
+    """Detections are kept under a digest of the split and the file, so they cannot go stale."""
+    cache = run / "stages" / "detections" / digest(split.digest, plan.data.classes)
+    return Pictures(plan.data, split.name, split.samples, cache)
 
 
-def _tune_maps(plan: Plan, run: Path, models: list[Model]) -> dict[str, float]:
-    scores = _scores(plan, plan.tune, run, models)
-    return {model.name: fine_map(each) for model, each in zip(models, scores, strict=True)}
+def _maps(models: list[Model], tune: Pictures) -> dict[str, float]:
+    found = zip(models, tune.found_by(models), strict=True)
+    return {model.name: fine_map(score(tune.data, tune.samples, each)) for model, each in found}

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from itertools import cycle
 
 import matplotlib
 import numpy as np
@@ -13,9 +14,10 @@ from pipelines.report.tables import Row
 
 matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False, "font.size": 11})
 BLUE, ORANGE, GREY = "#1f6feb", "#d9480f", "#6e7781"
+_LEAST_MAP_SPAN = 4  # Points. On a narrower axis, noise would look like a cliff.
 
 
-def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (6.4, 3.8)) -> Axes:
+def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (5.4, 3.4)) -> Axes:
     axes = Figure(size, layout="constrained").add_subplot(xlabel=x_label, ylabel=y_label)
     axes.grid(color="#e5e7eb")
     axes.set_axisbelow(True)
@@ -47,6 +49,22 @@ def size_chart(report: Row) -> str:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.margins(0.12, 0.2)
+    low, high = axes.get_ylim()
+    if report["data"] and (short := _LEAST_MAP_SPAN - (high - low)) > 0:
+        axes.set_ylim(low - short / 2, high + short / 2)
+    return as_svg(axes)
+
+
+def robustness_chart(document: Row, kind: str, unit: str) -> str:
+    """Each model's mAP as one kind of change grows."""
+    axes, lines = new_axes(unit, "mAP (%)", (4.6, 3.0)), []
+    for row, marker in zip(document["models"], cycle("os^Dv"), strict=False):
+        changes = [change for change in row["changes"] if change["kind"] == kind]
+        strengths = [0, *(change["strength"] for change in changes)]
+        lines += axes.plot(strengths, [row["map"], *(change["map"] for change in changes)], marker=marker, markersize=5)
+        axes.set_xticks(strengths, ["as is", *(f"{change['amount']:g}" for change in changes)])
+    axes.set_ylim(0, 1.08 * axes.dataLim.y1 or 1)
+    axes.legend(lines, [row["name"] for row in document["models"]], fontsize=9, frameon=False)
     return as_svg(axes)
 
 

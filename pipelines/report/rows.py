@@ -11,6 +11,7 @@ from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.lite.inspection import download_bytes, layers_of, parameters_of
 from compress.lite.runner import LiteDetector, cores, latencies_ms
+from compress.metrics.kitti import scarce_classes
 from compress.metrics.scoring import detections, score
 from pipelines.terminal import bar
 
@@ -70,4 +71,6 @@ def accuracies(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]
 
 
 def data_summary(data: Dataset, split: str, samples: Sequence[Sample]) -> Row:
-    return {"name": data.root.resolve().name, "split": Path(split).name, "images": len(samples), "metric": data.metric}
+    about = {"name": data.root.resolve().name, "split": Path(split).name, "images": len(samples), "metric": data.metric}
+    scarce = scarce_classes(samples, data.classes) if data.metric == "kitti_ap11" else []
+    return about | ({"scarce_classes": scarce} if scarce else {})

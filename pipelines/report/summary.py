@@ -2,12 +2,16 @@
 
 from statistics import mean
 
-from pipelines.report.tables import Row, kb, named
+from pipelines.report.tables import Row, interval, kb, named
 
 _METRICS = {
     "kitti_ap11": "KITTI's AP at 11 recall points, averaged over classes and difficulties",
     "voc_ap": "AP at IoU 0.5 by VOC's rules over all recall points, averaged over classes",
 }
+INTERVALS = (
+    "The interval shows how far the difference would move with other pictures like these, by a paired bootstrap. "
+    "If it holds 0, these pictures cannot tell the model from float."
+)
 
 
 def headline(report: Row) -> list[str]:
@@ -20,24 +24,38 @@ def headline(report: Row) -> list[str]:
         lines.append(f"That is {full['bytes'] / chosen['download_bytes']:.1f} times smaller than the float model.")
         if "map" in chosen:
             lines.append(f"It scores {chosen['map']:.1f} mAP, and the float model {full['map']:.1f}.")
+            if gap := chosen.get("map_difference"):
+                lines.append(f"The difference is {gap['value']:+.2f}, with a 95% interval of {interval(gap)}.")
             lost = {name: _class_ap(full["ap"][name]) - _class_ap(ap) for name, ap in chosen["ap"].items()}
             worst = max(lost, key=lost.__getitem__)
             lines.append(f"{worst} lost most: {lost[worst]:.1f} points." if lost[worst] > 0 else "No class lost AP.")
     elif "map" in chosen:
         lines.append(f"It scores {chosen['map']:.1f} mAP.")
+    if "threshold" in chosen:
+        lines.append(f"For the best F1, keep detections that score at least {chosen['threshold']:g}.")
     return lines + report.get("missed", [])
+
+
+def scoring(data: Row) -> list[str]:
+    """The pictures that were scored, and the metric."""
+    lines = []
+    if data.get("generated"):
+        lines.append("The data is generated: simple drawn scenes, which say nothing of accuracy on photographs.")
+    lines.append(
+        f"Each file was run on {data['images']:,} pictures of {data['name']}'s {data['split']} split. "
+        f"mAP is {_METRICS[data['metric']]}."
+    )
+    if scarce := data.get("scarce_classes"):
+        lines.append(
+            f"These pictures hold too few of {', '.join(scarce)} for even a perfect detector to score 100: "
+            "KITTI's AP needs 41 objects of a class at each difficulty."
+        )
+    return lines
 
 
 def method(report: Row) -> list[str]:
     """What the figures were measured on."""
-    lines = []
-    if data := report["data"]:
-        if data.get("generated"):
-            lines.append("The data is generated: simple drawn scenes, which say nothing of accuracy on photographs.")
-        lines.append(
-            f"Each file was run on the {data['images']:,} pictures of {data['name']}'s {data['split']} split. "
-            f"mAP is {_METRICS[data['metric']]}."
-        )
+    lines = scoring(report["data"]) if report["data"] else []
     lines.append(f"Latency is the median on {report['machine']} with {report['threads']} threads, not on a phone.")
     if model := report.get("model"):
         anchors = ", ".join(f"{width:g}×{height:g}" for width, height in model["anchors"])

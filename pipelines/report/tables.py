@@ -20,9 +20,9 @@ def models_table(rows: Sequence[Row]) -> Table:
     columns: list[tuple[str, str, Callable[[Any], str]]] = [
         ("model", "name", str),
         ("download", "download_bytes", kb),
+        ("mAP", "map", "{:.2f}".format),
         ("on disk", "bytes", kb),
         *([("smaller by", "download_bytes", lambda size: f"{full['bytes'] / size:.1f}×")] if full else []),
-        ("mAP", "map", "{:.2f}".format),
         ("mAP, 40 points", "map_40", "{:.2f}".format),
         ("mAP, 11 points", "map_11", "{:.2f}".format),
         ("COCO AP", "map_coco", "{:.2f}".format),
@@ -36,9 +36,19 @@ def models_table(rows: Sequence[Row]) -> Table:
     return [[title for title, _, _ in columns], *body]
 
 
+def interval(difference: Row) -> str:
+    return "{low:+.2f} to {high:+.2f}".format(**difference)
+
+
+def differences_table(rows: Sequence[Row]) -> Table:
+    """Each model's mAP less the float model's. Empty if there is nothing to set against float."""
+    body = [[row["name"], f"{gap['value']:+.2f}", interval(gap)] for row in rows if (gap := row.get("map_difference"))]
+    return [["model", "mAP less float", "95% interval"], *body] if body else []
+
+
 def ap_cells(row: Row) -> dict[str, float]:
     """AP by class, and for KITTI by difficulty too."""
-    cells = {}
+    cells: dict[str, float] = {}
     for name, ap in row.get("ap", {}).items():
         cells |= {f"{name} {level}": value for level, value in ap.items()} if isinstance(ap, dict) else {name: ap}
     return cells

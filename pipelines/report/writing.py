@@ -9,7 +9,7 @@ from typing import Any
 
 from compress.errors import InputError
 from compress.files import read_text, write
-from pipelines.report import summary, tables
+from pipelines.report import errors, summary, tables
 from pipelines.report.rows import latency_threads, machine
 from pipelines.report.tables import Row
 
@@ -40,7 +40,8 @@ def write_report(report: Row, folder: Path, **page_only: Any) -> None:
     from pipelines.report import charts  # Matplotlib takes half a second, which commands that only read need not pay.
 
     chart = charts.size_chart(report)
-    shown = {"report": report, "summary": summary, "tables": tables, "charts": charts, "chart": chart, **page_only}
+    shown = {"report": report, "examined": errors.examined(report["models"]), "chart": chart, **page_only}
+    shown |= {"summary": summary, "tables": tables, "charts": charts, "errors": errors}
     write(folder / "chart.svg", chart)
     for name in ("report.md", "report.html"):
         write(folder / name, render(name, **shown))

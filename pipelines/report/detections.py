@@ -1,0 +1,52 @@
+"""What each model finds on a split, kept on disk so that a resumed run repeats no inference."""
+
+import hashlib
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from compress.boxes import Detections
+from compress.data.dataset import Dataset, Sample
+from compress.files import replacing
+from pipelines.report.rows import Model, found_by
+
+_FIELDS = ("boxes", "labels", "scores")
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """A split to run models on."""
+
+    data: Dataset
+    name: str
+    samples: Sequence[Sample]
+    cache: Path | None = None  # A folder for these very pictures and classes. Its files are named by each model's hash.
+
+    def found_by(self, models: Sequence[Model]) -> list[list[Detections]]:
+        if self.cache is None:
+            return found_by(models, self.data, self.samples)
+        paths = [self.cache / f"{hashlib.sha1(model.content).hexdigest()}.npz" for model in models]
+        found = {path: kept for path in paths if (kept := _read(path))}
+        if new := {path: model for path, model in zip(paths, models, strict=True) if path not in found}:
+            for path, each in zip(new, found_by(list(new.values()), self.data, self.samples), strict=True):
+                _write(path, each)
+                found[path] = each
+        return [found[path] for path in paths]
+
+
+def _write(path: Path, found: Sequence[Detections]) -> None:
+    boxes, labels, scores = (np.concatenate([getattr(each, field) for each in found]) for field in _FIELDS)
+    with replacing(path) as file:
+        np.savez(file, ends=np.cumsum([len(each) for each in found]), boxes=boxes, labels=labels, scores=scores)
+
+
+def _read(path: Path) -> list[Detections]:
+    """Nothing if the file is missing or damaged, and the model is then run again."""
+    try:
+        with np.load(path) as arrays:
+            return list(map(Detections, *(np.split(arrays[field], arrays["ends"][:-1]) for field in _FIELDS)))
+    except (FileNotFoundError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+        return []
