@@ -1,9 +1,12 @@
 """What each picture adds to one precision-recall curve, so that pictures can be weighted without matching again."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -11,9 +14,9 @@ class Tally:
     """A step is a fall of the score threshold to the next hit. The tables are [steps, pictures] of what it adds."""
 
     objects: np.ndarray  # [pictures]
-    hits: csr_array  # the detections that recall is counted by
-    right: csr_array
-    wrong: csr_array
+    hits: "csr_array"  # the detections that recall is counted by
+    right: "csr_array"
+    wrong: "csr_array"
 
     def curve(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Hits so far, and precision, each [n, steps], for n ways [pictures, n] of counting the pictures."""
@@ -25,6 +28,8 @@ def tally_of(
     objects: np.ndarray, picture: np.ndarray, place: np.ndarray, hits: np.ndarray, right: np.ndarray, wrong: np.ndarray
 ) -> Tally:
     """From what each detection adds. They join the curve by rising `place`, and those of equal place join together."""
+    from scipy.sparse import csr_array  # Slow to import, which commands that score nothing need not pay.
+
     places = np.append(np.unique(place[hits]), np.inf)  # A last step, so that there is one even with no hits.
     step = np.searchsorted(places, place)
 
