@@ -1,0 +1,85 @@
+import json
+from dataclasses import replace
+
+import pytest
+from scipy.special import expit
+
+from compress.lite.runner import LiteDetector
+from pipelines.report.accuracy import assess, assess_split
+from pipelines.report.errors import threshold_note
+from tests.report.dots import CLASSES, dot_finder
+
+
+@pytest.fixture
+def inferences(monkeypatch):
+    """Grows by one each time that a model is run on a picture."""
+    calls, detect = [], LiteDetector.detect
+    monkeypatch.setattr(LiteDetector, "detect", lambda *given: calls.append(1) or detect(*given))
+    return calls
+
+
+def test_the_threshold_is_the_tuning_splits_best_and_not_the_scored_splits(report, dots):
+    full = report["models"][0]
+    unlabelled, dimmest_labelled = expit((105 - 100) / 10), expit((120 - 100) / 10)
+    assert full["threshold"] == pytest.approx((unlabelled + dimmest_labelled) / 2, abs=2e-3)
+    assert full["threshold_from"] == {"split": "train", "images": 1}
+    assert assess(dots.models[:1], None, dots.scored, dots.scored)[0]["threshold"] < full["threshold"] - 0.1
+
+
+def test_the_report_names_what_was_planted(report):
+    full, chosen = report["models"]
+    assert [each["picture"] for each in chosen["lost"]["examples"]] == ["<b>dim&lt"]
+    assert [each["picture"] for each in full["unlabelled"]["examples"]] == ["<iframe>*unlabelled*"]
+    assert full["errors"]["confusion"] == {CLASSES[0]: {CLASSES[0]: 2}, CLASSES[1]: {CLASSES[1]: 2, CLASSES[0]: 1}}
+    assert (full["errors"]["counts"]["missed"], chosen["errors"]["counts"]["missed"]) == (1, 2)
+    assert chosen["map_difference"]["value"] == pytest.approx(chosen["map"] - full["map"])
+    assert chosen["map_difference"]["low"] < chosen["map_difference"]["value"] < 0
+
+
+def test_with_every_picture_scored_no_threshold_is_chosen(dots):
+    rows = assess_split(dots.models, dots.chosen, dots.data, "all", dots.data.samples)
+    assert not any("threshold" in row for row in rows)
+    assert "No threshold could be chosen for float" in threshold_note([rows[0] | {"name": "float"}])
+
+
+def test_kept_detections_give_the_same_rows_with_no_inference(dots, tmp_path, inferences):
+    scored, tune = replace(dots.scored, cache=tmp_path / "scored"), replace(dots.tune, cache=tmp_path / "tune")
+    first = assess(dots.models, dots.chosen, scored, tune)
+    assert len(inferences) == 2 * 6
+    assert assess(dots.models, dots.chosen, scored, tune) == first
+    assert len(inferences) == 2 * 6
+
+
+def test_a_changed_file_under_the_same_name_is_run_again(dots, tmp_path):
+    scored = replace(dots.scored, cache=tmp_path)
+    (before,) = scored.found_by(dots.models[:1])
+    (after,) = scored.found_by([replace(dots.models[0], content=dot_finder(400))])
+    assert (sum(map(len, before)), sum(map(len, after))) == (6, 0)
+
+
+@pytest.mark.parametrize("length", [0, 3, 500])
+def test_a_cut_cache_file_is_made_again(dots, tmp_path, length):
+    scored = replace(dots.scored, cache=tmp_path)
+    (before,) = scored.found_by(dots.models[:1])
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:length])
+    (after,) = scored.found_by(dots.models[:1])
+    assert [each.boxes.tolist() for each in after] == [each.boxes.tolist() for each in before]
+
+
+def test_compare_gathers_the_same_findings_without_pictures(dots, report, written, squeezedet, tmp_path):
+    for name, model in zip(("float", "small"), dots.models, strict=True):
+        (tmp_path / f"{name}.tflite").write_bytes(model.content)
+    files, out = sorted(tmp_path.iterdir()), tmp_path / "out"
+    gathered = squeezedet(
+        "compare", *files, f"--data={dots.data.root}", f"--out={out}", "--chosen=small", "--json"
+    ).json
+    for theirs, ours in zip(
+        gathered["models"], json.loads((written / "report.json").read_text())["models"], strict=True
+    ):
+        for key in ("map", "threshold", "errors", "lost", "unlabelled", "map_difference"):
+            assert theirs.get(key) == ours.get(key)
+    assert "Lost to compression" in (out / "report.html").read_text()
+    assert "image/jpeg" in (written / "report.html").read_text()
+    for path in (*out.glob("*.*"), written / "report.json", written / "report.md"):
+        assert "image/jpeg" not in path.read_text()
