@@ -82,6 +82,7 @@ class LiteDetector:
         if self.input_type != np.uint8 and not self.interface.normalisation:
             raise InputError(f"{name}: its input is {self.input_type}, with no mean and std. Add them to its metadata.")
         self.input_size = (shape[2], shape[1])
+        self.answers_in_floats = all(output["dtype"] == np.float32 for output in self._outputs)
 
     def answer(self, pixels: np.ndarray) -> list[np.ndarray]:
         """The file's outputs, as real numbers, for one RGB picture of the input size."""

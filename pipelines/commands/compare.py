@@ -1,66 +1,71 @@
 """`squeezedet compare`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from compress.errors import InputError
 from compress.files import write
+from compress.lite.runner import warmed_up
 from flags.compare import CompareFlags
-from pipelines.inputs import model_file, scored_data
-from pipelines.report.rows import Model, accuracies, data_summary, measured
-from pipelines.report.tables import as_text, models_table
-from pipelines.report.writing import new_report, read_report, write_report
+from pipelines.foreign import fitted_to
+from pipelines.inputs import scored_data
+from pipelines.lineup import models_at
+from pipelines.report.accuracy import assess_split
+from pipelines.report.rows import Model, data_summary, measured
+from pipelines.report.summary import method
+from pipelines.report.tables import Row, as_text, models_table
+from pipelines.report.writing import FILES, new_report, read_report, write_report
+from pipelines.terminal import say
 
 
 def main(flags: CompareFlags, arguments: list[str]) -> int:
     if not arguments:
         raise InputError("compare needs something to compare. Give .tflite files or run folders.")
-    if flags.out and (flags.out / "flags.txt").exists() and (flags.out / "stages").exists():
-        raise InputError(f"--out={flags.out} is a run folder, whose report would be lost. Give another folder.")
-    models = _named_apart([model for argument in arguments for model in _models_in(Path(argument))])
+    models = models_at(arguments)
     if flags.chosen not in (None, *(names := [model.name for model in models])):
         raise InputError(f"--chosen={flags.chosen}: no model has that name. Name one of {', '.join(names)}.")
-    about, scores = None, [dict[str, object]() for _ in models]
-    if flags.data:
-        data, split, samples = scored_data(flags)
-        about, scores = data_summary(data, split, samples), accuracies(models, data, samples)
+    for model in models:
+        warmed_up(model.content, 1, model.file)  # One that cannot run is named now, not after the others are scored.
+    gathered = [replace(model, file=f"models/{model.name}.tflite") for model in models] if flags.out else models
     if flags.out:
-        models = [replace(model, file=f"models/{model.name}.tflite") for model in models]
-        for model in models:
-            write(flags.out / model.file, model.content)
-    rows = [row | score for row, score in zip(measured(models), scores, strict=True)]
+        _check_nothing_is_lost(flags.out, gathered)
+    about, scores = _scored(models, flags) if flags.data else (None, {})
+    rows = [row | scores.get(row["name"], {}) for row in measured(gathered)]
     report = new_report(about, rows, flags.chosen)
     if flags.out:
+        for model in gathered:
+            write(flags.out / model.file, model.content)
         write_report(report, flags.out)
-    print(json.dumps(report, indent=1) if flags.json else as_text(models_table(rows)))
+    print(json.dumps(report, indent=1) if flags.json else "\n".join([as_text(models_table(rows)), "", *method(report)]))
     return 0
 
 
-def _models_in(path: Path) -> list[Model]:
-    if not path.is_dir():
-        return [Model(path.stem, str(path), model_file(path))]
-    return [
-        Model(
-            row["name"],
-            str(path / row["file"]),
-            model_file(path / row["file"]),
-            tuple(layer["name"] for layer in row.get("layers", ())),
-        )
-        for row in read_report(path)["models"]
-    ]
-
-
-def _named_apart(models: list[Model]) -> list[Model]:
-    """Drops repeats of the same file under the same name, and tells different files of one name apart by folder."""
-    models = list({(model.name, model.content): model for model in models}.values())
-    named: dict[str, Model] = {}
+def _scored(models: Sequence[Model], flags: CompareFlags) -> tuple[Row, dict[str, Row]]:
+    """What was scored on, and by name the accuracy of each model that is a detector of the data's classes."""
+    data, split, samples = scored_data(flags)
+    detectors, refusals = [], []
     for model in models:
-        name = Path(model.name).name
-        if sum(other.name == model.name for other in models) > 1:
-            folder = Path(model.file).resolve().parent
-            name = f"{(folder.parent if folder.name == 'models' else folder).name}-{name}"
-        while name in named:
-            name += "+"
-        named[name] = replace(model, name=name)
-    return list(named.values())
+        try:
+            detectors.append(fitted_to(data, model, flags.rename))
+        except InputError as error:
+            refusals.append(error)
+    if refusals and not detectors:
+        raise refusals[0]
+    if refusals and flags.out:
+        raise InputError(f"{refusals[0]} A report plots every model's accuracy, so else leave out the model or --out.")
+    for refusal in refusals:
+        say(f"not scored: {refusal}")
+    scores = zip(detectors, assess_split(detectors, flags.chosen, data, split, samples), strict=True)
+    return data_summary(data, split, samples), {model.name: row for model, row in scores}
+
+
+def _check_nothing_is_lost(out: Path, models: Sequence[Model]) -> None:
+    """Only an earlier comparison's files may be replaced."""
+    if (out / "flags.txt").exists() and (out / "stages").exists():
+        raise InputError(f"--out={out} is a run folder, whose report would be lost. Give another folder.")
+    ours = {*FILES, *(row["file"] for row in read_report(out)["models"])} if (out / "report.json").exists() else set()
+    for name, content in (dict.fromkeys(FILES) | {model.file: model.content for model in models}).items():
+        if name not in ours and (out / name).exists() and (out / name).read_bytes() != content:
+            raise InputError(f"{out / name} is from no earlier comparison, and would be lost. Give another --out.")

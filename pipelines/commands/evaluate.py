@@ -7,9 +7,14 @@ from compress.data.kitti import read_results
 from compress.errors import InputError
 from compress.metrics.scoring import score
 from flags.evaluate import EvaluateFlags
-from pipelines.inputs import model_file, scored_data
-from pipelines.report.rows import Model, accuracies, data_summary, measured
+from pipelines.foreign import fitted_to
+from pipelines.given import chosen_at
+from pipelines.inputs import scored_data
+from pipelines.lineup import as_model
+from pipelines.report.rows import accuracies, data_summary, measured
+from pipelines.report.summary import method
 from pipelines.report.tables import ap_table, as_text, models_table
+from pipelines.report.writing import new_report
 
 
 def main(flags: EvaluateFlags, arguments: list[str]) -> int:
@@ -22,14 +27,14 @@ def main(flags: EvaluateFlags, arguments: list[str]) -> int:
         found = read_results(flags.detections, samples, data.classes)
         row = {"name": flags.detections.name} | score(data, samples, found)
     else:
-        path = Path(arguments[0])
-        model = Model(path.stem, str(path), model_file(path))
+        model = as_model(chosen_at(Path(arguments[0])))
         data, split, samples = scored_data(flags)
-        row = measured([model], rounds=5)[0] | accuracies([model], data, samples)[0]
+        (scores,) = accuracies([fitted_to(data, model, flags.rename)], data, samples)
+        row = measured([model], rounds=5)[0] | scores
     if flags.json:
         print(json.dumps(row | {"data": data_summary(data, split, samples)}, indent=1))
     else:
-        print(
-            f"{len(samples):,} pictures of {split}", *map(as_text, (models_table([row]), ap_table([row]))), sep="\n\n"
-        )
+        tables = map(as_text, (models_table([row]), ap_table([row])))
+        where = [] if flags.detections else method(new_report(None, [row], None))
+        print(f"{len(samples):,} pictures of {split}", *tables, *where, sep="\n\n")
     return 0

@@ -1,0 +1,1 @@
+"""Android projects and phones."""
