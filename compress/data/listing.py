@@ -3,6 +3,7 @@
 Files are named by their paths from that folder, as text with forward slashes.
 """
 
+import filecmp
 import os
 import re
 import unicodedata
@@ -99,11 +100,11 @@ class Listing:
         if len(options) < 2:
             return options[0] if options else None
         ranked = sorted(((_likeness(picture, name, folder), picture) for picture in options), reverse=True)
-        if ranked[0][0] == ranked[1][0]:
-            raise InputError(
-                f"{self.root / source}: {name} could be {ranked[1][1]} or {ranked[0][1]}. Rename or remove one of them."
-            )
-        return ranked[0][1]
+        best, *rivals = [picture for likeness, picture in ranked if likeness == ranked[0][0]]
+        for rival in rivals:
+            if not filecmp.cmp(self.root / rival, self.root / best, shallow=False):
+                raise InputError(f"{self.root / source}: {name} could be {rival} or {best}. Rename or remove one.")
+        return best
 
 
 def _likeness(picture: str, name: str, folder: str) -> tuple[int, ...]:

@@ -1,11 +1,13 @@
 """Putting labels as they were stated into the upright picture's pixels, and mending what is harmless."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from compress.data.dataset import DONT_CARE, Label
+from compress.data.lines import MOST_SHARE
 from compress.data.listing import folded
 from compress.data.pictures import Header, Size, read_header
 from compress.data.reading import Entry, Reading
@@ -39,6 +41,12 @@ def mended_labels(reading: Reading) -> dict[str, tuple[Label, ...]]:
         labelled[entry.picture], sources[entry.picture] = labels, entry.source
 
     reading.each(reading.entries, take)
+    stated = [entry for entry in reading.entries if entry.labels and reading.format != "yolo"]
+    if stated and all(max(label.box) <= MOST_SHARE for entry in stated for label in entry.labels):
+        reading.faults.append(
+            f"{reading.listing.root / stated[0].source}: every box in the set is within the first pixel. "
+            f"{reading.format.upper()} boxes are in pixels: multiply them by the picture's width and height."
+        )
     return {entry.picture: labelled.get(entry.picture, ()) for entry in reading.entries}
 
 
@@ -47,7 +55,7 @@ def _spellings(reading: Reading) -> dict[str, str]:
     counts = Counter(label.name for entry in reading.entries for label in entry.labels)
     chosen, names = {folded(DONT_CARE): DONT_CARE}, {}
     for written in sorted(counts, key=lambda name: (-counts[name], name)):
-        name = " ".join(written.split())
+        name = unicodedata.normalize("NFC", " ".join(written.split()))
         names[written] = chosen.setdefault(folded(name), name)
         if names[written] not in (name, DONT_CARE):
             reading.mend("Class names that differ only in letter case, merged", f"{name} into {names[written]}")

@@ -44,6 +44,8 @@ def stated_splits(reading: Reading, samples: dict[str, Sample]) -> dict[str, tup
     for picture, sample in samples.items():
         if sample.id not in taken and (split := split_of(folder_of(picture))) and split not in splits:
             by_folder[split].append(sample.id)
+    if not splits and list(by_folder) == ["train"] and len(by_folder["train"]) < len(samples):
+        return {}  # Folders by subject, one of them of trains.
     return splits | {name: tuple(listed) for name, listed in by_folder.items()}
 
 

@@ -12,7 +12,7 @@ from compress.errors import InputError
 from pipelines.report.tables import Row, Table, as_text
 from pipelines.report.writing import render
 
-_FINDINGS = {"faults": "Faults that stop a run", "mended": "Mended on reading", "concerns": "Worth a look"}
+_FINDINGS = {"faults": "Faults that stop a run", "mended": "Mended or settled on reading", "concerns": "Worth a look"}
 _SHOWN, _SHOWN_SIDE, _MOST_POINTS = 12, 720, 3000
 
 
