@@ -7,6 +7,7 @@ from typing import Any
 from compress.errors import InputError
 from flags.detect import THRESHOLD
 from pipelines.inputs import model_file
+from pipelines.report.writing import read_report
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,18 @@ class Given:
     def read(self) -> bytes:
         return model_file(self.path)
 
+    def figure(self, key: str) -> float | None:
+        return value if isinstance(value := self.row.get(key), int | float) else None
+
     def threshold(self, asked: float | None) -> float:
-        known = (asked, self.row.get("threshold"), THRESHOLD)
-        return next(float(value) for value in known if isinstance(value, int | float) and 0 <= value <= 1)
+        known = (asked, self.figure("threshold"), THRESHOLD)
+        return next(value for value in known if value is not None and 0 <= value <= 1)
 
 
 def given_at(path: Path) -> list[Given]:
     """The one model that a file is, or all of a run folder's."""
     if not path.is_dir():
         return [Given(path.stem, path)]
-    from pipelines.report.writing import read_report  # It brings SciPy, which detect on one file need not wait for.
-
     report = read_report(path)
     if not report["models"]:
         raise InputError(f"{path}: its report lists no models. Give a finished run folder, or a .tflite file.")

@@ -87,15 +87,30 @@ def has_finite_weights(file: bytes) -> bool:
     return all(np.isfinite(array).all() for place in (1, 2) for array in _weights(file, place))
 
 
+def figures_of(file: bytes) -> dict[str, float | None]:
+    """The keys of a report's row that the file alone decides."""
+    kernels = kernels_of(file)
+    return {
+        "bytes": len(file),
+        "download_bytes": download_bytes(file),
+        "parameters": parameters_of(file),
+        "sparsity": sum(map(_zeros, kernels)) / max(1, sum(kernel.size for kernel in kernels)),
+        "levels": max(filter(None, map(_levels, kernels)), default=None),
+    }
+
+
 def layers_of(file: bytes) -> list[Layer]:
     return [
         Layer(
-            kernel.shape,
-            kernel.nbytes,
-            download_bytes(kernel.tobytes()),
-            kernel.size,
-            kernel.size - int(np.count_nonzero(kernel)),
-            len(np.unique(kernel)) if kernel.dtype.kind in "iu" else None,
+            kernel.shape, kernel.nbytes, download_bytes(kernel.tobytes()), kernel.size, _zeros(kernel), _levels(kernel)
         )
         for kernel in kernels_of(file)
     ]
+
+
+def _zeros(kernel: np.ndarray) -> int:
+    return kernel.size - int(np.count_nonzero(kernel))
+
+
+def _levels(kernel: np.ndarray) -> int | None:
+    return len(np.unique(kernel)) if kernel.dtype.kind in "iu" else None

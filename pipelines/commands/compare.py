@@ -54,7 +54,7 @@ def _scored(models: Sequence[Model], flags: CompareFlags) -> tuple[Row, dict[str
     if refusals and not detectors:
         raise refusals[0]
     if refusals and flags.out:
-        raise InputError(f"{refusals[0]} A report plots every model's accuracy, so else leave out the model or --out.")
+        raise InputError(f"{refusals[0]} Or leave it out: the report in --out plots every model's accuracy.")
     for refusal in refusals:
         say(f"not scored: {refusal}")
     scores = zip(detectors, assess_split(detectors, flags.chosen, data, split, samples), strict=True)

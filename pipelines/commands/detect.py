@@ -21,6 +21,7 @@ from compress.lite.runner import LiteDetector, cores
 from compress.video import Video, recording
 from flags.detect import DetectFlags
 from pipelines.given import chosen_at
+from pipelines.report.rows import latency_threads, machine
 from pipelines.sources import Source, camera_copy, sources_at
 from pipelines.terminal import bar
 
@@ -40,7 +41,7 @@ def main(flags: DetectFlags, arguments: list[str]) -> int:
     workers = max(1, min(cores(), len(stills)))
     pictures: list[Entry | InputError] = []
     if stills:
-        detector = LiteDetector(file, name, cores() // workers)
+        detector = LiteDetector(file, name, max(1, latency_threads() // workers))
         with ThreadPoolExecutor(workers) as pool:
             answers = pool.map(lambda source: _in_picture(detector, source, threshold), stills)
             pictures += bar("detecting", answers, len(stills))
@@ -81,8 +82,6 @@ def _in_picture(detector: LiteDetector, source: Source, threshold: float) -> Ent
 def _in_video(
     file: bytes, name: str, source: Path | int, copy: Path | None, threshold: float, limit: int | None
 ) -> Entry | InputError:
-    from pipelines.report.rows import latency_threads, machine  # They bring SciPy, which pictures need not wait for.
-
     detector = LiteDetector(file, name, latency_threads())
     try:
         video = Video(source)

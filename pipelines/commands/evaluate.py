@@ -1,17 +1,20 @@
 """`squeezedet evaluate`."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compress.data.kitti import read_results
 from compress.errors import InputError
+from compress.lite.inspection import figures_of
+from compress.lite.runner import latencies_ms
 from compress.metrics.scoring import score
 from flags.evaluate import EvaluateFlags
 from pipelines.foreign import fitted_to
 from pipelines.given import chosen_at
 from pipelines.inputs import scored_data
 from pipelines.lineup import as_model
-from pipelines.report.rows import accuracies, data_summary, measured
+from pipelines.report.rows import accuracies, data_summary, latency_threads
 from pipelines.report.summary import method
 from pipelines.report.tables import ap_table, as_text, models_table
 from pipelines.report.writing import new_report
@@ -28,9 +31,12 @@ def main(flags: EvaluateFlags, arguments: list[str]) -> int:
         row = {"name": flags.detections.name} | score(data, samples, found)
     else:
         model = as_model(chosen_at(Path(arguments[0])))
-        data, split, samples = scored_data(flags)
-        (scores,) = accuracies([fitted_to(data, model, flags.rename)], data, samples)
-        row = measured([model], rounds=5)[0] | scores
+        with ThreadPoolExecutor(1) as pool:
+            figures = pool.submit(figures_of, model.content)  # Deflating a well-compressed model takes seconds.
+            data, split, samples = scored_data(flags)
+            (scores,) = accuracies([fitted_to(data, model, flags.rename)], data, samples)
+        (latency,) = latencies_ms([model.content], latency_threads(), rounds=3)
+        row = {"name": model.name, "file": model.file, "latency_ms": round(latency, 2)} | figures.result() | scores
     if flags.json:
         print(json.dumps(row | {"data": data_summary(data, split, samples)}, indent=1))
     else:

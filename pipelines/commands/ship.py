@@ -75,9 +75,10 @@ def _picked(path: Path, flags: ShipFlags) -> Given:
         raise InputError(f"--name={flags.name}: {path} has no such model. Name one of {names}.")
     if flags.max_size is None or len(models) == 1:
         return models[0]
-    sized = sorted(((download_bytes(model.read()), model) for model in models), key=lambda pair: pair[0])
-    fitting = [model for size, model in sized if size <= flags.max_size] or [sized[0][1]]
-    scored = [model for model in fitting if isinstance(model.row.get("map"), int | float)]
+    sizes = {model.name: model.figure("download_bytes") or download_bytes(model.read()) for model in models}
+    models.sort(key=lambda model: sizes[model.name])
+    fitting = [model for model in models if sizes[model.name] <= flags.max_size] or models[:1]
+    scored = [model for model in fitting if model.figure("map")]
     return max(scored, key=lambda model: model.row["map"]) if scored else fitting[-1]
 
 

@@ -46,6 +46,14 @@ def test_evaluate_prints_the_row_of_anyones_detector(squeezedet, data, tmp_path)
     assert "75.00" in out and "not on a phone" in out
 
 
+def test_evaluate_and_compare_give_one_file_the_same_row(squeezedet, data, tmp_path):
+    model = put(tmp_path / "m.tflite", ours(True))
+    alone, among = (squeezedet(command, model, data, "--json").json for command in ("evaluate", "compare"))
+    keys = ("name", "file", "bytes", "download_bytes", "map", "ap", "parameters", "sparsity", "levels")
+    assert [alone[key] for key in keys] == [among["models"][0][key] for key in keys]
+    assert alone["parameters"] == narrow_detector().parameters
+
+
 def test_classes_under_other_names_are_pointed_out_and_can_be_renamed(squeezedet, data, tmp_path):
     model = put(tmp_path / "ssd.tflite", ssd(labels=b"CAR\n???\nPlant\n"))
     plain = squeezedet("evaluate", model, data, "--json")
@@ -100,6 +108,7 @@ def test_compare_gathers_runs_into_a_folder_that_can_be_shipped(squeezedet, data
         printed = squeezedet("compare", *runs, data, f"--out={out}", "--chosen=b-q", "--json").json
     assert printed == json.loads((out / "report.json").read_text())
     assert contents(out / "models").keys() == {"float.tflite", "a-q.tflite", "b-q.tflite"}
+    assert all("map_difference" in row for row in printed["models"][1:])
     assert "a-q" in (out / "chart.svg").read_text()
     assert squeezedet("ship", out, f"--app={android_project(tmp_path / 'app')}", "--json").json["licence"] == "b"
 
