@@ -57,7 +57,8 @@ def train(
     job: Job, mosaics: Mosaics, checkpoint: Path | None = None, watch: Watcher = lambda *_: None
 ) -> tuple[Detector, History]:
     """Trains to the end of `job`, from `checkpoint` if that exists. `watch` is called after every step."""
-    state = read_arrays(checkpoint) if checkpoint and checkpoint.exists() else None
+    fix = "Delete it, and this stage starts again."
+    state = read_arrays(checkpoint, fix) if checkpoint and checkpoint.exists() else None
     workers.from_chief((job, state))
     return _loop(job, state, mosaics, checkpoint, watch)
 
@@ -83,7 +84,7 @@ def _loop(
     while (step := len(history.losses)) != history.steps:
         start, steps = time.monotonic(), history.steps or recipe.warmup
         if step % _ADVANCE_EVERY == 0:
-            learner.advance(recipe.progress(step, steps))
+            learner.network.advance(recipe.progress(step, steps))
         loss = float(learner.step(next(stream), tf.constant(recipe.rate_at(step, steps)), tf.constant(float(step))))
         if not math.isfinite(loss):
             raise InputError(
@@ -106,7 +107,7 @@ def _loop(
             with replacing(checkpoint) as file:
                 np.savez(file, **learner.state(history))
             saved = time.monotonic()
-    learner.advance(1.0)
+    learner.network.advance(1.0)
     return learner.network.detector(), history
 
 
@@ -158,10 +159,6 @@ class _Learner:
                 change += self._recipe.weight_decay * variable
             variable.assign_sub(rate * change)
         return tf.where(tf.math.is_finite(norm), loss, norm)
-
-    def advance(self, progress: float) -> None:
-        for kernel in self.network.kernels.values():
-            kernel.advance(progress)
 
     def refresh(self) -> None:
         for rule in self._rules:

@@ -40,6 +40,10 @@ class RunFlags(DataFlags):
     licence: str | None = flag(None, str, "The weights' licence, for the model's metadata.")
 
     bits: int = flag(6, whole(2, 8), "quantize: each kernel keeps at most 2^bits different values.")
+    rounding: str = flag(
+        "priced", one_of("priced", "nearest"), "quantize: priced spends bits where they matter; nearest does not."
+    )
+    distil: bool = flag(True, bool, "Compression stages learn from the float model as well as from the labels.")
     sparsity: float = flag(0.5, number(0, 0.99), "prune: the share of weights to make zero.")
     clusters: int = flag(64, whole(3, 256), "cluster: the shared values in each kernel, counting zero.")
 

@@ -1,20 +1,20 @@
 """What a stage works with: the run's data, the training loop, and real files to weigh and score."""
 
+import math
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from compress.data.dataset import Sample
 from compress.data.mosaic import Mosaics
 from compress.data.pictures import read_picture, stretch
 from compress.data.splits import shuffled
 from compress.framework import tf
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector
+from compress.methods.rescale import rescale, unit_gains
 from compress.metrics.scoring import fine_map, score_models
 from compress.models.detector import Detector
 from compress.models.network import KernelMaker, Network, free_kernel
@@ -25,7 +25,9 @@ from pipelines.plan import Plan
 from pipelines.start import as_shipped
 from pipelines.terminal import bar
 
+_STATISTICS_PIXELS, _MOST_EXAMPLES = 20_000_000, 256
 _CURVE_PICTURES = 300
+_FIRST_POINT = 5.0  # seconds
 _CURVE_SHARE = 0.04  # of the training time, spent on points of the mAP curve
 
 
@@ -58,18 +60,34 @@ class Bench:
     def trains(self) -> bool:
         return self.plan.length(self.stage)[0] != 0
 
-    def examples(self, count: int) -> np.ndarray:
-        """The same `count` training pictures every time."""
-        rng = np.random.default_rng(self.plan.flags.seed)
+    def examples(self, count: int | None = None, seed: int = 0) -> np.ndarray:
+        """The same training pictures every time. By default, enough for a layer's statistics."""
+        count = count or min(_STATISTICS_PIXELS // math.prod(self.plan.crop_size) + 2, _MOST_EXAMPLES)
+        rng = np.random.default_rng([self.plan.flags.seed, seed])
         return np.stack([self.mosaics.example(self.recipe.augmentation, rng).pixels for _ in range(count)])
 
     def file(self, detector: Detector) -> bytes:
         """The .tflite as it would be shipped."""
         return export(as_shipped(detector, self.plan.flags, self.plan.data), self.plan.flags.postprocess)
 
-    def tune_maps(self, detectors: Sequence[Detector], samples: Sequence[Sample]) -> list[float]:
-        models = [LiteDetector(self.file(detector)) for detector in detectors]
-        return [fine_map(scores) for scores in score_models(models, self.plan.data, samples)]
+    def tune_map(self, detector: Detector, pictures: int) -> float:
+        """The mAP of its file on at most so many tuning pictures."""
+        model, samples = LiteDetector(self.file(detector)), self.plan.tune.samples
+        samples = shuffled(samples)[:pictures] if len(samples) > pictures else samples
+        return fine_map(score_models([model], self.plan.data, samples)[0])
+
+    def recover(self, detector: Detector, rate_share: float, kernel: KernelMaker = free_kernel) -> Detector:
+        """Trains a compressed detector back toward the float one, at a share of the usual rate."""
+        if not self.trains:
+            network = Network(detector, kernel)
+            network.advance(1.0)
+            return network.detector()
+        recipe = replace(self.recipe, rate=self.recipe.rate * rate_share, weight_decay=0.0)
+        if not detector.ranges:
+            detector = rescale(detector, unit_gains(detector, self.examples(4)))
+        elif recipe.optimizer == "soap":  # It moves far where the loss is flat, which is not so once rounded.
+            recipe = replace(recipe, optimizer="adam")
+        return self.train(detector, recipe, kernel, self.full if self.plan.flags.distil else None)
 
     def train(
         self, detector: Detector, recipe: Recipe, kernel: KernelMaker = free_kernel, teacher: Detector | None = None
@@ -93,7 +111,7 @@ class _Watcher:
     """The progress bar, the TensorBoard log and the mAP curve."""
 
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._next_point = bench, 0.0
+        self._bench, self._next_point = bench, 0.0  # in seconds of training
         self._bar: Any = None
         self._log = tf.summary.create_file_writer(str(bench.folder / "logs"))
 
@@ -112,16 +130,16 @@ class _Watcher:
         if self._bar is None:
             write_record(bench.folder / "length.json", {"steps": history.steps})
             self._bar = bar(bench.stage, total=history.steps, initial=step - 1)
-            self._next_point = history.seconds * (1 + 0.1 * history.steps / step)
         loss = float(np.mean(history.losses[-50:]))
         self._bar.set_postfix({"loss": loss} | ({"mAP": history.maps[-1][1]} if history.maps else {}), refresh=False)
         self._bar.update()
         if step % 10 == 0:
             self._write("loss", np.mean(history.losses[-10:]), step)
-        if step == history.steps or history.seconds > self._next_point:
+        tenth = 10 * step // history.steps > 10 * (step - 1) // history.steps
+        if step == history.steps or (tenth and history.seconds > max(self._next_point, _FIRST_POINT)):
             start = time.monotonic()
             in_float = network.detector().with_weights({})
-            history.maps.append((step, bench.tune_maps([in_float], bench.plan.tune.samples[:_CURVE_PICTURES])[0]))
+            history.maps.append((step, bench.tune_map(in_float, _CURVE_PICTURES)))
             self._write("mAP", history.maps[-1][1], step)
             self._next_point = history.seconds + (time.monotonic() - start) / _CURVE_SHARE
 

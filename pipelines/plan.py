@@ -74,8 +74,9 @@ def make_plan(flags: RunFlags) -> Plan:
     data, split, scored = scored_data(flags)
     train, tune = _training_samples(flags, data, scored)
     data = in_order_of(given, data) if given else data
-    if not any((sample.objects(data.classes)[1] != IGNORED).any() for sample in train):
-        raise InputError(f"{data.root}: {flags.train_split} has no {', '.join(data.classes[:8])}. Check --classes.")
+    for name, samples in ((flags.train_split, train), (flags.tune_split or flags.train_split, tune), (split, scored)):
+        if not _has_objects(samples, data):
+            raise InputError(f"{data.root}: {name} has no {', '.join(data.classes[:8])}. Check it, and --classes.")
     shapes = Shapes(train, data.classes)
     start, new_head = starting_detector(flags, given, data, shapes, "train" in stages)
     crop_size = crop_size_for(flags, start, shapes)
@@ -90,11 +91,10 @@ def _training_samples(
     train = select(data, flags.train_split)
     if flags.tune_split:
         tune = select(data, flags.tune_split)
-    elif aside := min(len(train) // 10, _MOST_SET_ASIDE):
-        mixed = shuffled(train)
-        tune, train = tuple(mixed[:aside]), tuple(mixed[aside:])
     else:
-        tune = train
+        mixed, aside = tuple(shuffled(train)), min(len(train) // 10, _MOST_SET_ASIDE)
+        can_spare = _has_objects(mixed[:aside], data) and _has_objects(mixed[aside:], data)
+        tune, train = (mixed[:aside], mixed[aside:]) if can_spare else (train, train)
     reported = {sample.id for sample in scored}
     for name, samples in (("train_split", train), ("tune_split" if flags.tune_split else "train_split", tune)):
         if shared := [sample.id for sample in samples if sample.id in reported]:
@@ -103,6 +103,10 @@ def _training_samples(
                 "Give splits that share none."
             )
     return train, tune
+
+
+def _has_objects(samples: Sequence[Sample], data: Dataset) -> bool:
+    return any((sample.objects(data.classes)[1] != IGNORED).any() for sample in samples)
 
 
 def _checked(name: str, samples: Sequence[Sample]) -> str:

@@ -12,7 +12,7 @@ from compress.models.detector import Description, Detector, graph_of, new_detect
 from compress.models.graph import stride
 from flags.run import RunFlags
 
-_ANCHORS, _NMS_IOU = 9, 0.45
+_NMS_IOU = 0.45
 _KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
 
 
@@ -37,7 +37,7 @@ def starting_detector(
         )
     about = given.description if given else Description(flags.model, (), (0, 0), (), std=(64.0,) * 3)
     width, height = flags.input_size or shapes.input_size(stride(graph_of(about)))
-    anchors = tuple((float(w), float(h)) for w, h in flags.anchors) or shapes.anchors((width, height), _ANCHORS)
+    anchors = tuple((float(w), float(h)) for w, h in flags.anchors) or shapes.anchors((width, height))
     about = replace(about, classes=data.classes, input_size=(width, height), anchors=anchors, nms_iou=_NMS_IOU)
     detector = new_detector(about, flags.head, flags.seed, body=given)
     if not given and flags.backbone != "none":

@@ -2,10 +2,20 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
-from compress.data.scenes import generated_scenes
+from compress.data.formats import open_dataset
+from compress.data.mosaic import Mosaics
+from compress.data.scenes import SIZE, generated_scenes
+from compress.data.splits import select
+from compress.lite.export import export
+from compress.lite.runner import LiteDetector
+from compress.methods.channels import with_channels
+from compress.metrics.scoring import score_models
+from compress.models.detector import Description, new_detector
+from compress.recipe import Augmentation, Recipe
 from pipelines.cli import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -57,3 +67,50 @@ def squeezedet(capsys):
         return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def backbone(shared):
+    return shared / "weights" / "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"
+
+
+@pytest.fixture(scope="session")
+def scene_data(scenes):
+    return open_dataset(scenes)
+
+
+@pytest.fixture(scope="session")
+def mosaics(scene_data):
+    return Mosaics(select(scene_data, "train"), scene_data.classes, SIZE)
+
+
+@pytest.fixture(scope="session")
+def narrow(scene_data):
+    """An untrained SqueezeDet for the scenes, a quarter as wide, so that tests of training are quick."""
+    about = Description("squeezedet", scene_data.classes, SIZE, ((56, 30), (40, 40), (32, 50)), std=(64.0,) * 3)
+    wide = new_detector(about)
+    thin = with_channels(
+        wide, {name: np.arange(max(12, len(bias) // 4)) for name, bias in list(wide.biases.items())[:-1]}
+    )
+    return thin.with_weights({name: kernel * 1.8 for name, kernel in thin.kernels.items()})
+
+
+@pytest.fixture(scope="session")
+def trained(narrow, mosaics):
+    """`narrow`, trained until it finds most of the scenes' objects."""
+    from compress.training import Job, train
+
+    return train(Job(narrow, Recipe(augmentation=Augmentation(context=0, corruption=0)), 400), mosaics)[0]
+
+
+@pytest.fixture(scope="session")
+def examples(mosaics):
+    rng = np.random.default_rng(0)
+    return np.stack([mosaics.example(Augmentation(context=0, corruption=0), rng).pixels for _ in range(96)])
+
+
+@pytest.fixture(scope="session")
+def map_of(scene_data):
+    """The mAP of a detector's .tflite file on the scenes' val split."""
+    samples = select(scene_data, "val")
+    return lambda detector: score_models([LiteDetector(export(detector))], scene_data, samples)[0]["map"]

@@ -14,7 +14,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 DTYPES: dict[int, np.dtype] = {
     getattr(schema.TensorType, name.upper()): np.dtype(name)
-    for name in ("float32", "float16", "int32", "int64", "uint8", "int8", "int16")
+    for name in ("float32", "float16", "int32", "int64", "uint8", "int8", "int16", "bool")
 }
 _TYPES = {dtype: code for code, dtype in DTYPES.items()}
 # The version at which each operator learnt int8. Runtimes and delegates go by it to tell what they can run.

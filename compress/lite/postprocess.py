@@ -29,6 +29,7 @@ def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offse
 
     # Each class's boxes are moved clear of the others', so that one suppression serves them all.
     apart = boxes + b.reshape(label, -1, 1) * 2.0
+    apart = _with_area(b, apart, best)
     limit = head.max_detections
     kept, kept_scores, count = b.tensor((limit,), np.int32), b.tensor((limit,)), b.tensor((), np.int32)
     settings = [b.constant(limit, np.int32), *map(b.constant, (head.nms_iou, SCORE_FLOOR, 0.0))]
@@ -39,6 +40,18 @@ def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offse
         "score": b.reshape(kept_scores, 1, limit),
         "number of detections": b.real(b.reshape(count, 1)),
     }
+
+
+def _with_area(b: Builder, boxes: Tensor, number: Tensor) -> Tensor:
+    """`boxes`, with each one of no area swapped for a square that touches no other. `number` tells them apart.
+
+    LiteRT is done with a box only once it overlaps itself, so one of no area would be chosen for every place left.
+    """
+    sides = b.gather(boxes, [2, 3], axis=1) - b.gather(boxes, [0, 1], axis=1)
+    area = b.gather(sides, [0], axis=1) * b.gather(sides, [1], axis=1)
+    flat = b.op("LESS_EQUAL", [area, b.constant(0.0)], b.tensor(area.shape, bool))
+    squares = b.reshape(b.real(number), -1, 1) * -2.0 - [2.0, 2.0, 1.0, 1.0]
+    return b.op("SELECT_V2", [flat, squares, boxes], b.tensor(boxes.shape))
 
 
 def _divmod(b: Builder, x: Tensor, divisor: int) -> tuple[Tensor, Tensor]:

@@ -30,11 +30,13 @@ def reading(detector: Detector, channels: Mapping[str, np.ndarray]) -> dict[str,
 
 def with_channels(detector: Detector, channels: Mapping[str, np.ndarray]) -> Detector:
     """Each named layer with just these output channels, in this order."""
-    kernels, biases = dict(detector.kernels), dict(detector.biases)
+    kernels, biases, steps = dict(detector.kernels), dict(detector.biases), dict(detector.steps)
     for name, inputs in reading(detector, channels).items():
         outputs = channels.get(name, slice(None))
         kernels[name], biases[name] = kernels[name][:, :, inputs][..., outputs], biases[name][outputs]
-    return replace(detector, kernels=kernels, biases=biases)
+        if len(steps.get(name, ())) > 1:
+            steps[name] = tuple(np.array(steps[name])[outputs].tolist())
+    return replace(detector, kernels=kernels, biases=biases, steps=steps)
 
 
 def sparsest_last(detector: Detector) -> Detector:

@@ -10,14 +10,14 @@ from compress.methods.probe import Moments
 from compress.methods.quantize import Levels
 
 _BLOCK = 64  # rows whose errors are passed on together
-# For an entropy coder at high rates the best squared step is 6 / ln 2 times the price over the curvature.
-_STEP = 6 / np.log(2)
+# The squared step, in prices over curvature. Theory gives 6 / ln 2 for an ideal coder; deflate likes fewer levels.
+_STEP = 16.0
 
 
 def equalising_gains(sensitivity: Mapping[str, np.ndarray], groups: list[tuple[str, ...]]) -> dict[str, np.ndarray]:
     """Channel gains that make all of a layer's channels equally sensitive.
 
-    One step then suits the whole kernel, and the file needs no scale for each channel.
+    One step then suits the whole kernel, and the file seldom needs a scale for each channel.
     """
     gains = {}
     for group in groups:
@@ -44,20 +44,28 @@ class Rounder:
         weight = self._kernel.reshape(-1, len(self._bias))
         grid = Levels.of(self._bits, 1.0)
         unit = np.sqrt(_STEP * price / (np.exp(np.log(self._curvature).mean()) * sensitivity))
-        # Coarser where the levels would not reach the large weights.
-        sizes = np.abs(weight / unit)
-        widen = max(1.0, np.quantile(sizes, 1 - min(0.02, 0.3 / 2**self._bits) ** 2 * 10) / (grid.high + 0.5))
-        steps = (unit * widen).astype(np.float32)
+        steps = (unit * self._widening(np.abs(weight / unit), grid)).astype(np.float32)
         steps = np.full_like(steps, steps[0]) if np.ptp(steps) < 1e-3 * steps[0] else steps
         whole = np.empty_like(weight)
-        costs = self._curvature * (sensitivity * steps**2).mean() / price
+        costs = np.outer(self._curvature, sensitivity * steps**2 / price).astype(np.float32)
         whole[self._order] = _rounded(weight[self._order] / steps, self._passed, costs, grid)
         rounded = whole * steps
         return rounded.reshape(self._kernel.shape), self._bias + self._moments.mean @ (weight - rounded), steps
 
+    def _widening(self, sizes: np.ndarray, grid: Levels) -> np.ndarray:
+        """How much coarser each channel must be for the levels to reach its large weights, given as `sizes` in steps."""
+        widening = np.ones(sizes.shape[1])
+        for channel in np.flatnonzero(sizes.max(0) > grid.high):
+            # Few different factors, so that the file's table of scales deflates to almost nothing.
+            options = 2 ** np.arange(0, np.log2(sizes[:, channel].max() / grid.high) + 0.5, 0.5)
+            clipped = np.maximum(sizes[:, channel] - grid.high * options[:, None], 0)
+            errors = clipped**2 @ self._moments.covariance.diagonal() + self._curvature.sum() * options**2 / 12
+            widening[channel] = options[errors.argmin()]
+        return widening
+
 
 def _rounded(weight: np.ndarray, passed: np.ndarray, costs: np.ndarray, grid: Levels) -> np.ndarray:
-    """Whole numbers [inputs, out] for `weight`, given in steps. `costs` [inputs] are of an error of one, in bits."""
+    """Whole numbers [inputs, out] for `weight`, given in steps. `costs`, of the same shape, are of an error of one, in bits."""
     counts = _counts(np.clip(np.round(weight * 0.8), grid.low, grid.high), grid) * (min(1, 4000 / weight.size)) + 0.02
     whole, error = np.zeros_like(weight), np.zeros_like(weight)
     free, columns = weight != 0, np.arange(weight.shape[1])

@@ -18,8 +18,10 @@ from compress.models.head import Head
 from compress.models.network import convolve, forward, normalised, pooled
 
 _BATCH = 8
-_BOX_CURVATURE = 40.0  # An offset wrong by 0.05 is then about as bad as a confidence logit wrong by 0.6.
-_DAMPING = 0.03
+_BOX_CURVATURE = 25.0  # An offset wrong by 0.05 is then about as bad as a confidence logit wrong by 0.4.
+_SOFTENING = 4.0
+_DAMPING = 0.01
+_INT8_NOISE = 2e-3  # of the mean variance: about what rounding the activations adds to every input
 _TEMPER = 0.5  # Places are weighted by this power of their sensitivity: at 1, a few objects would decide everything.
 
 
@@ -74,48 +76,42 @@ class Probe:
 
     def moments(self, detector: Detector) -> dict[str, Moments]:
         inputs = _Inputs(detector, self._batches)
-        return {layer.name: self._moments(layer, *self._patches(layer, inputs)) for layer in convs(detector.graph)}
+        return {layer.name: self._measured(layer, inputs)[0] for layer in convs(detector.graph)}
 
     def sweep(self, detector: Detector, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Detector:
         """Layer by layer: refits it by least squares to give what the watched detector's gave, from what the layers
         before it now give, and then lets `fit` change it."""
         inputs = _Inputs(detector, self._batches)
         for layer in convs(detector.graph):
-            patches, weight = self._patches(layer, inputs)
             kernel, bias = detector.kernels[layer.name], detector.biases[layer.name]
-            error = np.concatenate([each.output for each in self._places[layer.name]]) - bias
-            error -= patches @ kernel.reshape(-1, len(bias))
-            moments = self._moments(layer, patches, weight)
-            pull = patches.T @ (error * np.sqrt(weight)[:, None])
+            moments, mean_error, pull = self._measured(layer, inputs)
             change = scipy.linalg.cho_solve(scipy.linalg.cho_factor(moments.covariance), pull)
-            kernel, bias = kernel + change.reshape(kernel.shape), bias + weight @ error - moments.mean @ change
+            kernel, bias = kernel + change.reshape(kernel.shape), bias + mean_error - moments.mean @ change
             kernel, bias = fit(layer.name, kernel, bias, moments)
             inputs.detector = inputs.detector.with_weights({layer.name: kernel}, {layer.name: bias})
         return inputs.detector
 
-    def _patches(self, layer: Conv, inputs: "_Inputs") -> tuple[np.ndarray, np.ndarray]:
-        """What the kernel covers at each place [places, inputs], and the places' weights, which sum to one."""
-        places, shape = self._places[layer.name], inputs.detector.kernels[layer.name].shape
-        weight = np.concatenate([each.weight for each in places])
-        patches, start = np.empty((len(weight), *shape[:3]), np.float32), 0
+    def _measured(self, layer: Conv, inputs: "_Inputs") -> tuple[Moments, np.ndarray, np.ndarray]:
+        """A layer's moments, the mean of its error [out], and the covariance of its inputs with that [inputs, out]."""
+        kernel, bias = inputs.detector.kernels[layer.name], inputs.detector.biases[layer.name]
+        weights, places = kernel.reshape(-1, len(bias)), self._places[layer.name]
+        total = sum(float(each.weight.sum()) for each in places)
+        mean, mean_error, pull = np.zeros(len(weights), np.float32), np.zeros_like(bias), np.zeros_like(weights)
+        upper, crowding = np.zeros((len(weights),) * 2, np.float32, order="F"), 0.0
         for x, each in zip(inputs.of(layer.source), places, strict=True):
-            picture, row, column = (part[:, None, None] for part in each.index)
-            rows, columns = row * layer.stride + np.arange(shape[0])[:, None], column * layer.stride + np.arange(shape[1])
-            patches[start : start + len(picture)] = _padded(x, layer, shape)[picture, rows, columns]
-            start += len(picture)
-        return patches.reshape(len(weight), -1), (weight / weight.sum()).astype(np.float32)
-
-    def _moments(self, layer: Conv, patches: np.ndarray, weight: np.ndarray) -> Moments:
-        """Leaves `patches` centred and scaled by the root of their weights."""
-        mean = weight @ patches
-        patches -= mean
-        patches *= np.sqrt(weight)[:, None]
-        covariance = patches.T @ patches
+            patches, share = _patches(x, layer, kernel.shape, each.index), (each.weight / total).astype(np.float32)
+            error = each.output - bias - patches @ weights
+            mean, mean_error, crowding = mean + share @ patches, mean_error + share @ error, crowding + share @ share
+            pull += patches.T @ (error * share[:, None])
+            patches *= np.sqrt(share)[:, None]
+            upper = scipy.linalg.blas.ssyrk(1.0, patches.T, 1.0, upper, overwrite_c=True)
+        covariance = scipy.linalg.blas.ssyr(-1.0, mean, a=upper, overwrite_a=True)
+        covariance += np.triu(covariance, 1).T
         # Each input is damped by its own variance, so that the result does not depend on the channels' scales.
-        variance = covariance.diagonal()
-        trust = _DAMPING + len(mean) * float(weight @ weight) / 4  # Few places for many inputs: lean on them less.
-        covariance[np.diag_indices(len(mean))] += trust * variance + 1e-4 * variance.mean() + 1e-12
-        return Moments(mean, covariance, self.sensitivity[layer.name])
+        variance = np.maximum(covariance.diagonal(), 0) + 1e-2 * mean**2
+        damping = _DAMPING + len(mean) * crowding / 8  # Few places for many inputs: lean on them less.
+        covariance[np.diag_indices(len(mean))] += damping * variance + _INT8_NOISE * variance.mean() + 1e-12
+        return Moments(mean, covariance.T, self.sensitivity[layer.name]), mean_error, pull - np.outer(mean, mean_error)
 
 
 def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tensor) -> dict[str, tuple[tf.Tensor, ...]]:
@@ -130,14 +126,18 @@ def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tenso
     with tf.GradientTape() as tape:
         tape.watch(pixels := tf.cast(pixels, tf.float32))
         logits, confidence, offsets = head.split(forward(detector, pixels, conv)[detector.graph[-1].name], tf)
-        sure, odds = tf.stop_gradient(tf.sigmoid(confidence)[:, None]), tf.stop_gradient(tf.nn.softmax(logits))
+        sure = tf.stop_gradient(tf.sigmoid(confidence)[:, None])
+        # Softened: on pictures that it was trained on a detector is so sure of classes that they seem to cost nothing.
+        odds = tf.stop_gradient(tf.nn.softmax(logits / _SOFTENING))
         # Random signs on the root of the loss's curvature give gradients whose squares average to its Fisher.
         centred = logits - tf.reduce_sum(odds * logits, 1, keepdims=True)
         roots = [tf.sqrt(sure * (1 - sure)) * confidence[:, None], sure * tf.sqrt(odds) * centred]
         terms = tf.concat([*roots, sure * _BOX_CURVATURE**0.5 * offsets], 1)
         total = tf.reduce_sum(terms * tf.sign(tf.random.stateless_normal(tf.shape(terms), seed)))
     squares = {name: tf.square(gradient) for name, gradient in tape.gradient(total, outputs).items()}
-    return {n: (outputs[n], tf.reduce_sum(square, 3), tf.reduce_sum(square, (0, 1, 2))) for n, square in squares.items()}
+    return {
+        n: (outputs[n], tf.reduce_sum(square, 3), tf.reduce_sum(square, (0, 1, 2))) for n, square in squares.items()
+    }
 
 
 def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
@@ -150,9 +150,14 @@ def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[
     return index, weight[index] / chance[index]
 
 
-def _padded(x: np.ndarray, layer: Conv, kernel: tuple[int, ...]) -> np.ndarray:
+def _patches(x: np.ndarray, layer: Conv, kernel: tuple[int, ...], index: tuple[np.ndarray, ...]) -> np.ndarray:
+    """What the kernel covers at each place: [places, inputs]."""
     spare = [max(0, -n % layer.stride + kernel[i] - layer.stride) for i, n in enumerate(x.shape[1:3])]
-    return np.pad(x, [(0, 0), *((n // 2, n - n // 2) for n in spare), (0, 0)]) if any(spare) else x
+    if layer.padding == "same" and any(spare):
+        x = np.pad(x, [(0, 0), *((n // 2, n - n // 2) for n in spare), (0, 0)])
+    picture, row, column = (part[:, None, None] for part in index)
+    rows, columns = row * layer.stride + np.arange(kernel[0])[:, None], column * layer.stride + np.arange(kernel[1])
+    return x[picture, rows, columns].reshape(len(picture), -1)
 
 
 class _Inputs:

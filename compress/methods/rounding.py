@@ -48,7 +48,6 @@ class Rounding:
 
     def _assembled(self, layers: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Detector:
         kernels, biases, steps = ({name: layer[i] for name, layer in layers.items()} for i in range(3))
-        head = self._detector.graph[-1].name  # Its outputs have a meaning, so they cannot be rescaled to share a step.
-        steps = {name: tuple((step if name == head else step[:1]).tolist()) for name, step in steps.items()}
+        steps = {name: tuple((step if np.ptp(step) else step[:1]).tolist()) for name, step in steps.items()}
         rounded = self._detector.with_weights(kernels, biases)
         return sparsest_last(replace(rounded, steps=steps, ranges=self._detector.ranges))

@@ -65,8 +65,11 @@ def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weigh
 def _ranked(layers: Sequence[tuple[np.ndarray, Moments]]) -> tuple[np.ndarray, np.ndarray]:
     """The channels that these kernels all read, in the order to remove them, and the loss that each removal adds."""
     count = layers[0][0].shape[2]
-    weights = [k.reshape(-1, k.shape[3]) * np.sqrt(m.sensitivity, dtype=np.float32) for k, m in layers]
-    inverses = [scipy.linalg.inv(m.covariance, assume_a="pos") for _, m in layers]
+    weights, inverses = [], []
+    for kernel, moments in layers:
+        spread = np.sqrt(moments.covariance.diagonal())[:, None]  # In these units float32 is precise enough.
+        weights.append(kernel.reshape(len(spread), -1) * spread * np.sqrt(moments.sensitivity, dtype=np.float32))
+        inverses.append(scipy.linalg.inv(moments.covariance / spread / spread.T, assume_a="pos"))
     left, ranked, losses = np.arange(count), [], []
     while len(left):
         loss = np.zeros(len(left))

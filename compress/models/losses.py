@@ -57,7 +57,7 @@ def paper_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
     sureness = tf.sigmoid(m.confidence)
     answering = 5 * box_loss + m.class_loss + 75 / 20 * tf.square(tf.gather(sureness, m.index) - m.quality)
     background = tf.reduce_mean(tf.boolean_mask(tf.square(sureness), m.labels == BACKGROUND))
-    return tf.reduce_sum(answering) + 100 * background * tf.cast(tf.size(m.index), tf.float32)
+    return tf.reduce_sum(answering) + 100 * background * tf.cast(tf.maximum(tf.size(m.index), 1), tf.float32)
 
 
 Loss = Callable[[Head, tf.Tensor, Targets], tf.Tensor]

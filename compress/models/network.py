@@ -63,6 +63,10 @@ class Network(keras.Model):
 
         return forward(self.start, pixels, conv)
 
+    def advance(self, progress: float) -> None:
+        for kernel in self.kernels.values():
+            kernel.advance(progress)
+
     def detector(self) -> Detector:
         """The weights as they stand."""
         kernels = {name: kernel.read().numpy() for name, kernel in self.kernels.items()}
@@ -75,13 +79,16 @@ class Network(keras.Model):
             if layer.name not in frozen:
                 kernel = self.kernels[layer.name]
                 # A new head starts small so as to be quiet, which is no reason for it to learn slowly.
-                least = np.prod(kernel.value.shape[:3]) ** -0.5 if not layer.activation and kernel.value.shape.rank == 4 else 0
-                found.append((kernel.value, max(kernel.spread, float(least))))
+                free_head = not layer.activation and not self.start.steps and kernel.value.shape.rank == 4
+                least = float(np.prod(kernel.value.shape[:3])) ** -0.5 if free_head else 0.0
+                found.append((kernel.value, max(kernel.spread, least)))
                 found.append((self.biases[layer.name], 0.1))  # Activations are kept near unit size.
         return found
 
 
-def forward(detector: Detector, pixels: tf.Tensor, conv: Callable[[Conv, tf.Tensor], tf.Tensor]) -> dict[str, tf.Tensor]:
+def forward(
+    detector: Detector, pixels: tf.Tensor, conv: Callable[[Conv, tf.Tensor], tf.Tensor]
+) -> dict[str, tf.Tensor]:
     return walk(detector.graph, normalised(detector, pixels), conv, pooled, lambda _, parts: tf.concat(parts, -1))
 
 

@@ -2,7 +2,6 @@
 
 from compress.models.graph import INPUT, Concat, Conv, Graph, Node, Pool
 
-PAPER_ANCHORS = ((36, 37), (366, 174), (115, 59), (162, 87), (38, 90), (258, 173), (224, 108), (78, 170), (72, 43))
 _SQUEEZE_WIDTHS = (16, 16, 32, 32, 48, 48, 64, 64, 96, 96)
 _POOLED_FIRES = (3, 5)
 

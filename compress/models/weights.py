@@ -50,15 +50,18 @@ def load_weights(path: Path) -> Detector:
     return detector.reading_rgb()
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, fix: str = "Check the path, or restore it.") -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_ARRAY_BYTES:
                 raise ValueError(f"past the limit of {_MAX_ARRAY_BYTES:,} bytes")
         with np.load(path) as stored:
-            return dict(stored)
+            arrays = dict(stored)
+        if odd := [name for name, array in arrays.items() if getattr(array, "dtype", np.dtype(str)).kind not in "biuf"]:
+            raise ValueError(f"{odd[0]} is not numbers")
+        return arrays
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: not readable as .npz arrays ({error}). Check the path, or restore it.") from None
+        raise InputError(f"{path}: not readable as .npz arrays ({error}). {fix}") from None
 
 
 def check_fit(detector: Detector, path: Path) -> None:
@@ -108,6 +111,11 @@ _RULES: dict[str, tuple[Any, str]] = {
     "padding": (lambda v: v in ("same", "valid"), '"same" or "valid"'),
     "nms_iou": (lambda v: _numbers(v) and v <= 1, "a number from 0 to 1"),
     "max_detections": (lambda v: type(v) is int and v > 0, "a positive whole number"),
+    "steps": (lambda v: isinstance(v, dict) and all(_numbers(n, -1) for n in v.values()), "a list for each layer"),
+    "ranges": (
+        lambda v: isinstance(v, dict) and all(_numbers(n, 2, above=-np.inf) for n in v.values()),
+        "[low, high] for each layer",
+    ),
     "licence": (lambda v: isinstance(v, str), "text"),
 }
 

@@ -26,7 +26,6 @@ from pipelines.report import data_page
 from pipelines.report.tables import Row
 from pipelines.terminal import bar
 
-_ANCHORS = 9
 _SMALLEST = 8  # input pixels: half a cell of the head
 
 
@@ -102,7 +101,7 @@ def _fitted(
     basis = samples if train.isdisjoint(shares) else [sample for sample in samples if sample.id in train]
     shapes = Shapes(basis, data.classes)
     input_size = flags.input_size or shapes.input_size(stride(graph(1, "same")))
-    anchors = flags.anchors or shapes.anchors(input_size, _ANCHORS)
+    anchors = flags.anchors or shapes.anchors(input_size)
     boxes = np.concatenate(list(shares.values())) * input_size
     fit = shape_iou(boxes, np.array(anchors, float)).max(1)
     return {"input_size": input_size, "anchors": anchors, "mean_iou": float(fit.mean())}, boxes

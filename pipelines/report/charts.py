@@ -37,8 +37,9 @@ def size_chart(report: Row) -> str:
     key, title = ("map", "mAP (%)") if report["data"] else ("latency_ms", "latency (ms)")
     axes = new_axes("download (KB)", title)
     if curve := report.get("curve"):
-        sizes, maps = zip(*sorted((point["download_bytes"] / 1000, point["map"]) for point in curve), strict=True)
-        axes.plot(sizes, maps, ".:", color=GREY, label="sizes tried without training, on the tuning pictures")
+        sizes, drops = np.transpose(sorted((point["download_bytes"] / 1000, point["drop"]) for point in curve))
+        label = "other roundings: float mAP less their drop on the tuning pictures"
+        axes.plot(sizes, report["models"][0]["map"] - drops, ".:", color=GREY, label=label)
         axes.legend(loc="lower right", fontsize=9, frameon=False)
     for i, row in enumerate(sorted(report["models"], key=lambda row: row["download_bytes"])):
         point, chosen = (row["download_bytes"] / 1000, row[key]), row["name"] == report["chosen"]

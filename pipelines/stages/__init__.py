@@ -12,12 +12,12 @@ class Stage(NamedTuple):
     time: float  # its weight in sharing out --minutes
 
 
-BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "postprocess")
+BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "postprocess", "rounding", "distil")
 STAGES = {
     "train": Stage(("frozen",), 0),
-    "slim": Stage(BUDGETS, 1),
-    "prune": Stage(("sparsity",), 2),
-    "cluster": Stage(("clusters",), 0.5),
+    "slim": Stage(BUDGETS, 4),
+    "prune": Stage(("sparsity", "distil"), 4),
+    "cluster": Stage(("clusters", "distil"), 1),
     "quantize": Stage(BUDGETS, 1),
 }
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.

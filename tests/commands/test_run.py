@@ -1,0 +1,139 @@
+import json
+import shutil
+import zlib
+
+import pytest
+
+from compress.lite.inspection import layers_of
+from compress.models.weights import save_weights
+from pipelines.folder import locked
+
+
+@pytest.fixture(scope="module")
+def weights(trained, tmp_path_factory):
+    save_weights(trained, path := tmp_path_factory.mktemp("weights") / "trained.npz")
+    return path
+
+
+@pytest.fixture
+def data(scenes, tmp_path):
+    return shutil.copytree(scenes, tmp_path / "data")
+
+
+@pytest.fixture
+def run(squeezedet, data, weights, tmp_path):
+    """Compresses the trained detector into tmp_path/out."""
+    return lambda *flags: squeezedet(
+        "run", f"--data={data}", f"--weights={weights}", f"--out={tmp_path}/out", "--json", *flags
+    )
+
+
+def row(report, name):
+    return next(row for row in report["models"] if row["name"] == name)
+
+
+def test_deep_compression_from_weights_to_report(run, squeezedet, data, tmp_path):
+    out, flags = tmp_path / "out", ["--preset=deep_compression", "--steps=train:4,prune:60,cluster:4,quantize:4"]
+    report = run(*flags, "--context=0", "--corruption=0").json
+    assert [row["name"] for row in report["models"]] == ["float", "int8", "prune", "cluster", "quantize"]
+    chosen = row(report, report["chosen"])
+    file = (out / chosen["file"]).read_bytes()
+    assert (chosen["bytes"], chosen["download_bytes"]) == (len(file), len(zlib.compress(file, 9)))
+    assert max(layer.levels for layer in layers_of(file)) == chosen["levels"] <= 64
+    assert chosen["sparsity"] >= 0.666
+    assert chosen["map"] > 50
+    assert squeezedet("evaluate", out / chosen["file"], f"--data={data}", "--json").json["map"] == chosen["map"]
+    assert (
+        squeezedet("evaluate", out / "weights" / "quantize.npz", f"--data={data}", "--json").json["map"]
+        == chosen["map"]
+    )
+    assert json.loads((out / "report.json").read_text()) == report
+    assert len(report["training"]["prune"]["loss"]) == 60
+    assert list((out / "stages").glob("prune-*/logs/events.*"))
+    splits = [set((out / "splits" / f"{name}.txt").read_text().split()) for name in ("train", "tune", "scored")]
+    assert list(map(len, splits)) == [108, 12, 30] and len(set.union(*splits)) == 150
+
+    again = squeezedet("run", f"--flagfile={out}/flags.txt", "--json")
+    assert "starting" not in again.err
+    assert row(again.json, "quantize")["download_bytes"] == chosen["download_bytes"]
+
+    kept = set((out / "stages").glob("*/weights.npz"))
+    changed = squeezedet("run", f"--flagfile={out}/flags.txt", "--bits=4", "--json")
+    assert [line for line in changed.err.splitlines() if "starting" in line] == ["quantize: starting"]
+    assert row(changed.json, "quantize")["levels"] <= 16
+    assert kept < set((out / "stages").glob("*/weights.npz"))
+
+
+def test_a_size_budget_is_met_by_the_real_file_and_nearly_used(run):
+    report = run("--minutes=0", "--max_size=20KB").json
+    chosen = row(report, report["chosen"])
+    assert 19_400 <= chosen["download_bytes"] <= 20_000
+    assert chosen["map"] > row(report, "float")["map"] - 10
+    assert len(report["curve"]) >= 3
+
+
+def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path):
+    outcome = run("--minutes=0", "--max_size=1KB", "--postprocess=false")
+    report = json.loads(outcome.out)
+    assert outcome.status == 1
+    assert "--max_size was missed" in report["missed"][0]
+    assert row(report, report["chosen"])["download_bytes"] < 6000
+
+
+def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
+    flags = ["--minutes=0", "--stages=cluster"]
+    first = run(*flags).json
+    assert run(*flags).err == ""
+    for label in sorted((data / "Annotations").iterdir())[-30:]:
+        label.write_text(label.read_text().replace("<name>car", "<name>tree"))
+
+    def disk_is_full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pipelines.results.save_weights", disk_is_full)
+        assert "Free some space" in run(*flags).err
+    assert not list((tmp_path / "out").glob("report.*"))
+    assert row(run(*flags).json, "float")["map"] < row(first, "float")["map"] - 10
+
+
+def test_two_runs_cannot_share_a_folder(run, tmp_path):
+    with locked(tmp_path / "out"):
+        assert run().refused("in use by another run")
+
+
+def test_a_folder_of_other_things_is_not_overwritten(run, tmp_path):
+    (tmp_path / "out" / "models").mkdir(parents=True)
+    assert run().refused("is no run folder")
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--data=nowhere", ["nowhere", "no such folder"]),
+        ("--max_sise=1KB", ["--max_sise", "Did you mean --max_size?"]),
+        ("--max_size=big", ["--max_size=big", "300KB"]),
+        ("--stages=prune,squash", ["squash", "quantize"]),
+        ("--bits=9", ["--bits=9", "from 2 to 8"]),
+        ("--preset=fast", ["--preset=fast", "paper"]),
+        ("--split=test", ["test", "val"]),
+        ("--split=train", ["share pictures"]),
+        ("--weights=missing.npz", ["missing.npz"]),
+        ("--classes=car", ["trained.npz", "add train"]),
+        ("--input_size=16x16", ["--input_size"]),
+        ("--crop_size=100x100", ["--crop_size", "multiples of 16"]),
+        ("stray", ["stray", "only flags"]),
+    ],
+)
+def test_bad_flags_are_refused_before_training(run, flag, words, tmp_path):
+    assert run(flag).refused(*words)
+    assert not list(tmp_path.glob("out/stages/*"))
+
+
+def test_bad_files_are_refused_before_training(run, squeezedet, data, tmp_path):
+    fresh = ["run", f"--data={data}", f"--out={tmp_path}/out"]
+    assert squeezedet(*fresh, f"--backbone={data}/Annotations/0001.xml").refused("0001.xml", "--backbone=none")
+    assert squeezedet(*fresh, "--minutes=0").refused("--weights")
+    picture = data / "JPEGImages" / "0140.jpg"
+    picture.write_bytes(picture.read_bytes()[:1500])
+    assert run().refused("0140.jpg", "not a readable picture")

@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from compress.data.pictures import read_picture, stretch
+from compress.lite.export import ExportError, export, verify
+from compress.lite.inspection import kernels_of, layers_of
+from compress.lite.runner import LiteDetector, load
+from compress.lite.stock import stock_int8
+from compress.methods.calibrate import calibrated
+from compress.methods.cluster import clustered
+from compress.models.network import Network
+from compress.models.weights import load_weights
+
+
+def assert_keras_agrees(detector, pixels, file=None):
+    ours = detector.head().detect(Network(detector).call(pixels[None]).numpy())
+    theirs = LiteDetector(file or export(detector)).detect(pixels)
+    assert len(ours) == len(theirs) > 0
+    assert np.array_equal(ours.labels, theirs.labels)
+    assert np.allclose(ours.boxes, theirs.boxes, atol=1e-4)
+    assert np.allclose(ours.scores, theirs.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"anchor_centres": "spread", "padding": "valid"}, {"max_detections": 2}, {"input_size": (171, 125)}]
+)
+def test_keras_and_the_file_agree_box_for_box(trained, examples, changes):
+    detector = replace(trained, description=replace(trained.description, **changes))
+    width, height = detector.description.input_size
+    for pixels in examples[:3, :height, :width]:
+        assert_keras_agrees(detector, np.ascontiguousarray(pixels))
+
+
+def test_keras_and_the_yardsticks_file_agree_on_kitti(shared):
+    detector = load_weights(shared / "weights" / "yardstick.npz")
+    for path in sorted((shared / "data" / "kitti-small" / "training" / "image_2").iterdir())[:3]:
+        assert_keras_agrees(detector, np.asarray(stretch(read_picture(path), (1248, 384))))
+
+
+def test_bgr_weights_with_a_std_for_each_channel_compute_the_same(trained, examples):
+    std = np.array([32.0, 64.0, 128.0])
+    about = replace(trained.description, channel_order="bgr", mean=trained.description.mean[::-1], std=tuple(std))
+    first = trained.kernels["conv1"][:, :, ::-1] * (std / 64)[:, None]
+    foreign = replace(trained.with_weights({"conv1": first}), description=about)
+    assert_keras_agrees(trained, examples[0], export(foreign.reading_rgb()))
+
+
+@pytest.mark.parametrize("kind", ["float", "int8", "stock"])
+def test_inputs_and_outputs_keep_the_contract(trained, examples, kind):
+    pictures = list(examples[:4])
+    detector = calibrated(trained, pictures) if kind == "int8" else trained
+    interpreter = load(stock_int8(trained, pictures) if kind == "stock" else export(detector), 1)
+    (picture,), outputs = interpreter.get_input_details(), interpreter.get_output_details()
+    assert (picture["dtype"], picture["shape"].tolist()) == (np.uint8, [1, 128, 192, 3])
+    interpreter.set_tensor(picture["index"], examples[:1])
+    interpreter.invoke()
+    boxes, labels, scores, count = (interpreter.get_tensor(output["index"]) for output in outputs)
+    assert [part.shape for part in (boxes, labels, scores, count)] == [(1, 100, 4), (1, 100), (1, 100), (1,)]
+    assert {part.dtype for part in (boxes, labels, scores, count)} == {np.dtype(np.float32)}
+    assert (np.diff(scores) <= 0).all() and (scores > 0).sum() == count
+    assert boxes.min() >= 0 and boxes.max() <= 1
+    found = trained.head().detect(Network(trained).call(examples[:1]).numpy())
+    assert np.abs(found.boxes[:, [1, 0, 3, 2]] - boxes[0, 0]).max(1).min() < 0.04
+
+
+def test_every_convolution_is_int8_on_xnnpack_and_costs_little_accuracy(trained, examples, map_of):
+    detector = calibrated(trained, list(examples[:16]))
+    operators = load(file := export(detector), 1)._get_ops_details()
+    delegated = {index for op in operators if op["op_name"] == "DELEGATE" for index in op["inputs"]}
+    assert {op["inputs"][1] for op in operators if op["op_name"] == "CONV_2D"} <= delegated
+    assert [kernel.dtype for kernel in kernels_of(file)] == [np.int8] * 34
+    assert map_of(detector) > map_of(trained) - 2 > 60
+
+
+def test_shared_values_and_zeros_reach_the_file_or_export_fails(trained, examples):
+    sparse = {name: k * (np.abs(k) > np.median(np.abs(k))) for name, k in trained.kernels.items()}
+    plain = calibrated(trained.with_weights(sparse), list(examples[:2]))
+    shared = replace(plain, kernels={name: clustered(kernel, 16) for name, kernel in sparse.items()})
+    layers = layers_of(export(shared))
+    assert max(layer.levels for layer in layers) <= 16
+    assert sum(layer.zeros for layer in layers) >= sum(layer.weights for layer in layers) / 2
+    with pytest.raises(ExportError, match="more levels"):
+        verify(export(plain), shared)
+    with pytest.raises(ExportError, match="zeros"):
+        verify(export(replace(plain, kernels=trained.kernels)), plain)

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from compress import training
+from compress.errors import InputError
+from compress.framework import tf
+from compress.optimizers import Adam, Soap
+from compress.recipe import Recipe
+from compress.training import Job, train
+
+
+def test_it_learns_the_scenes(narrow, trained, map_of):
+    assert map_of(narrow) < 5
+    assert map_of(trained) > 70
+
+
+def test_a_resumed_job_ends_with_the_weights_of_an_unbroken_one(narrow, mosaics, tmp_path, monkeypatch):
+    job, checkpoint = Job(narrow, Recipe(warmup=3), 12), tmp_path / "checkpoint.npz"
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    seen = []
+
+    def stop_once(history, _):
+        seen.append(len(history.losses))
+        if len(seen) == 6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(job, mosaics, checkpoint, stop_once)
+    resumed = train(job, mosaics, checkpoint, stop_once)[0]
+    assert seen == [*range(1, 7), *range(6, 13)]
+    assert resumed.digest == train(job, mosaics)[0].digest
+
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    with pytest.raises(InputError, match=r"checkpoint\.npz.*Delete it"):
+        train(job, mosaics, checkpoint)
+
+
+def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):
+    job = Job(narrow, Recipe("sgd", 0.001, warmup=3, loss="paper", anchors_per_object=1, frozen=1), seconds=0.01)
+    timed, history = train(job, mosaics)
+    assert train(replace(job, steps=history.steps), mosaics)[0].digest == timed.digest != narrow.digest
+    assert np.array_equal(timed.kernels["conv1"], narrow.kernels["conv1"])
+
+
+def test_it_stops_at_the_first_nan(narrow, mosaics):
+    with pytest.raises(InputError, match=r"diverged at step \d:.*Lower --learning_rate"):
+        train(Job(narrow, Recipe("adam", 1e6, warmup=2), 50), mosaics)
+
+
+def test_the_papers_schedule_halves():
+    recipe = Recipe(rate=0.01, halve_every=10_000, warmup=2)
+    assert [recipe.rate_at(step, 35_000) for step in (9_999, 10_000, 34_999)] == [0.01, 0.005, 0.00125]
+
+
+def test_soap_beats_adam_where_inputs_are_correlated():
+    rng = np.random.default_rng(0)
+    turn = np.linalg.qr(rng.normal(size=(12, 12)))[0]
+    curvature = tf.constant(turn * np.geomspace(1, 1e-2, 12) @ turn.T, tf.float32)
+    start, left = rng.normal(size=(1, 1, 12, 20)).astype(np.float32), {}
+    for kind in (Adam, Soap):
+        rule, weights = kind(start.shape), start
+        direction = tf.function(rule.direction, autograph=False)
+        for step in range(300):
+            weights -= 0.05 * (1 - step / 300) * direction(curvature @ weights, tf.constant(float(step)))
+            if step % 20 == 0:
+                rule.refresh()
+        left[kind] = float(tf.reduce_sum(weights * (curvature @ weights)))
+    assert left[Soap] < left[Adam] / 3
