@@ -25,6 +25,14 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
+    def scaled(self, size: tuple[int, int]) -> "Detections":
+        """From fractions of a picture's sides to its pixels."""
+        return Detections(self.boxes * np.tile(size, 2), self.labels, self.scores)
+
+    def relabelled(self, labels: np.ndarray) -> "Detections":
+        """With label i changed to `labels[i]`, and left out where that is negative."""
+        return Detections(self.boxes, labels[self.labels], self.scores)[labels[self.labels] >= 0]
+
 
 def sizes(boxes: Any) -> Any:
     return boxes[..., 2:] - boxes[..., :2]

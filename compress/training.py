@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from compress.data.mosaic import Mosaics
 from compress.errors import InputError
 from compress.files import replacing
 from compress.framework import tf
-from compress.models.assignment import Assigner, Targets
+from compress.models.assignment import Assigner, Targets, by_cell
 from compress.models.detector import Detector
 from compress.models.losses import LOSSES, distillation_loss
 from compress.models.network import KernelMaker, Network, free_kernel
@@ -125,7 +126,8 @@ class _Learner:
         self.network = Network(job.detector, job.kernel)
         self._teacher = job.teacher and Network(job.teacher)
         self._head = job.detector.head(recipe.augmentation.canvas)
-        self.assigner = Assigner(self._head, recipe.anchors_per_object)
+        by_fit = Assigner(self._head, recipe.anchors_per_object)
+        self.assigner = partial(by_cell, self._head) if recipe.loss == "yolo" else by_fit
         self._rates = self.network.rates(frozen=list(job.detector.kernels)[: recipe.frozen])
         self._rules = [OPTIMIZERS[recipe.optimizer](variable.shape) for variable, _ in self._rates]
         self._variables = [*self.network.variables, *(variable for rule in self._rules for variable in rule.state)]

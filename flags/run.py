@@ -29,8 +29,12 @@ class RunFlags(DataFlags):
     steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes, such as train:8000.")
 
     weights: Path | None = flag(None, values.path, "A trained detector to start from; train then runs only if named.")
+    padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
+    head_classes: tuple[str, ...] = flag((), values.names, "For another project's --weights: its classes, in order.")
     backbone: str | None = flag(None, str, "A file of ImageNet weights, or none. By default they are downloaded once.")
-    model: str = flag("squeezedet", one_of("squeezedet"), "The architecture to train.")
+    model: str = flag(
+        "squeezedet", one_of("squeezedet", "fast_yolo", "googlenet"), "squeezedet, fast_yolo or googlenet."
+    )
     head: int = flag(3, lambda text: int(one_of("1", "3")(text)), "The side of the ConvDet head's kernel: 3 or 1.")
     input_size: Size | None = flag(None, values.size, "The model's input, such as 640x480. By default fitted.")
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
@@ -52,7 +56,7 @@ class RunFlags(DataFlags):
     halve_every: int = flag(_RECIPE.halve_every, whole(), "Steps between halvings of the rate. 0 lowers it evenly.")
     warmup: int = flag(_RECIPE.warmup, whole(2), "Steps over which the rate rises to its peak.")
     batch: int = flag(_RECIPE.batch, whole(1, 4096), "Training pictures in a step, over all devices.")
-    loss: str = flag(_RECIPE.loss, one_of("quality", "paper"), "quality (GIoU and quality focal loss) or paper.")
+    loss: str = flag(_RECIPE.loss, one_of("quality", "paper", "yolo"), "quality, paper (SqueezeDet's) or yolo.")
     anchors_per_object: int = flag(_RECIPE.anchors_per_object, whole(1), "The most anchors that answer for an object.")
     weight_decay: float = flag(_RECIPE.weight_decay, number(), "How much kernels shrink in a step, times the rate.")
     dropout: float = flag(_RECIPE.dropout, number(0, 0.9), "The share of the head's input dropped in training.")

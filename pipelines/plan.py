@@ -12,11 +12,10 @@ from compress.data.splits import select, shuffled
 from compress.errors import InputError
 from compress.lite.runner import cores
 from compress.models.detector import Detector
-from compress.models.weights import load_weights
 from flags.run import RunFlags
 from pipelines.inputs import scored_data
 from pipelines.stages import STAGES, TRAIN_SHARE
-from pipelines.start import crop_size_for, in_order_of, starting_detector
+from pipelines.start import crop_size_for, given_detector, in_order_of, starting_detector, takes_backbone
 from pipelines.terminal import bar
 
 _DEFAULT_STAGES = ("train", "slim", "quantize")
@@ -44,7 +43,7 @@ class Plan:
 
     @property
     def from_nothing(self) -> bool:
-        return self.flags.weights is None and self.flags.backbone == "none"
+        return self.flags.weights is None and not takes_backbone(self.flags)
 
     def length(self, stage: str) -> tuple[int | None, float]:
         """How long a stage trains: a number of steps, or else None and seconds."""
@@ -70,7 +69,7 @@ def stages_of(flags: RunFlags) -> tuple[str, ...]:
 
 def make_plan(flags: RunFlags) -> Plan:
     stages = stages_of(flags)
-    given = load_weights(flags.weights) if flags.weights else None
+    given = given_detector(flags)
     data, split, scored = scored_data(flags)
     train, tune = _training_samples(flags, data, scored)
     data = in_order_of(given, data) if given else data

@@ -10,9 +10,9 @@ _TRIES = 20
 
 
 def least_to_fit(size_at: Callable[[float], int], most: int, start: float, low: float, high: float) -> float:
-    """About the least setting in [low, high] whose size is at most `most`, or `high` if none is. Sizes fall as it rises.
+    """About the least setting in [low, high] whose size is at most `most`, or `high` if none is.
 
-    It stops at a size within 0.5% under `most`.
+    Sizes fall as the setting rises. It stops at a size within 0.5% under `most`.
     """
     aim, setting = 0.9975 * most, min(max(start, low), high)
     over: tuple[float, int] | None = None

@@ -8,12 +8,26 @@ from compress.data.fitting import Shapes
 from compress.data.pictures import Size
 from compress.errors import InputError
 from compress.models.backbone import cached_backbone, with_backbone
-from compress.models.detector import Description, Detector, graph_of, new_detector
+from compress.models.detector import ARCHITECTURES, Description, Detector, graph_of, new_detector
 from compress.models.graph import stride
+from compress.models.imported import any_weights
 from flags.run import RunFlags
 
 _NMS_IOU = 0.45
 _KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
+
+
+def given_detector(flags: RunFlags) -> Detector | None:
+    size = (flags.input_size.width, flags.input_size.height) if flags.input_size else None
+    return (
+        any_weights(flags.weights, size, flags.padding, flags.head_classes, _anchors(flags)) if flags.weights else None
+    )
+
+
+def takes_backbone(flags: RunFlags) -> bool:
+    if flags.backbone not in (None, "none") and not ARCHITECTURES[flags.model].has_backbone:
+        raise InputError(f"--backbone: {flags.model} has no ImageNet weights to read. Leave it out, or give --weights.")
+    return flags.backbone != "none" and ARCHITECTURES[flags.model].has_backbone
 
 
 def in_order_of(given: Detector, data: Dataset) -> Dataset:
@@ -26,7 +40,8 @@ def starting_detector(
     flags: RunFlags, given: Detector | None, data: Dataset, shapes: Shapes, trains: bool
 ) -> tuple[Detector, bool]:
     """The detector that the first stage takes, and whether its head is new."""
-    if given and _folded(given.description.classes) == _folded(data.classes) and not flags.anchors:
+    same_anchors = given and _anchors(flags) in ((), given.description.anchors)
+    if given and _folded(given.description.classes) == _folded(data.classes) and same_anchors:
         width, height = flags.input_size or given.description.input_size
         about = replace(given.description, input_size=(width, height))
         return Detector(about, given.kernels, given.biases), False
@@ -36,11 +51,13 @@ def starting_detector(
             f"the classes of {data.root}. Give --classes to match, or add train to --stages to learn a new head."
         )
     about = given.description if given else Description(flags.model, (), (0, 0), (), std=(64.0,) * 3)
-    width, height = flags.input_size or shapes.input_size(stride(graph_of(about)))
-    anchors = tuple((float(w), float(h)) for w, h in flags.anchors) or shapes.anchors((width, height))
+    kind = ARCHITECTURES[about.model]
+    width, height = flags.input_size or kind.input_size or shapes.input_size(stride(graph_of(about)))
+    anchors = _anchors(flags) or shapes.anchors((width, height), kind.anchors)
     about = replace(about, classes=data.classes, input_size=(width, height), anchors=anchors, nms_iou=_NMS_IOU)
+    about = replace(about, anchor_centres="cell")
     detector = new_detector(about, flags.head, flags.seed, body=given)
-    if not given and flags.backbone != "none":
+    if not given and takes_backbone(flags):
         detector = with_backbone(detector, Path(flags.backbone).expanduser() if flags.backbone else cached_backbone())
     return detector, True
 
@@ -69,6 +86,10 @@ def crop_size_for(flags: RunFlags, detector: Detector, shapes: Shapes) -> Size:
     if flags.crop_size != about.input_size and (not regular or any(n % pitch for n in flags.crop_size)):
         raise InputError(f"--crop_size must equal the input size, unless both are multiples of {pitch}. Leave it out.")
     return flags.crop_size.width, flags.crop_size.height
+
+
+def _anchors(flags: RunFlags) -> tuple[tuple[float, float], ...]:
+    return tuple((float(width), float(height)) for width, height in flags.anchors)
 
 
 def _folded(names: tuple[str, ...]) -> list[str]:

@@ -17,7 +17,7 @@ def batches(
     first_step: int,
     slots: Sequence[int],
 ) -> tf.data.Dataset:
-    """(pixels, anchor labels, anchor boxes) without end. `slots` are the places in each batch that this worker fills."""
+    """(pixels, anchor labels, anchor boxes) without end. `slots` are this worker's places in each batch."""
 
     def make(step: int) -> tuple[np.ndarray, ...]:
         rows = []

@@ -11,7 +11,6 @@ from compress.data.pictures import Size, picture_size
 
 _SMALL_OBJECT = 36  # pixels: two cells of the head and a little more
 _FEWEST_PIXELS, _MOST_PIXELS = 256 * 256, 1248 * 384
-_ANCHORS = 9
 _CROP = (448, 224)
 
 
@@ -32,11 +31,11 @@ class Shapes:
         pixels = np.clip(typical.prod() * (_SMALL_OBJECT / max(small, 1)) ** 2, _FEWEST_PIXELS, _MOST_PIXELS)
         return _whole(typical * min(1, np.sqrt(pixels / typical.prod())), stride)
 
-    def anchors(self, input_size: Size) -> tuple[tuple[float, float], ...]:
+    def anchors(self, input_size: Size, count: int = 9) -> tuple[tuple[float, float], ...]:
         """Fitted with rare classes weighted up, as training draws them."""
         weight = np.bincount(self._labels)[self._labels] ** -0.5
         drawn = np.random.default_rng(0).choice(self._shares, 5000, p=weight / weight.sum())
-        return fit_anchors(drawn * input_size, _ANCHORS)
+        return fit_anchors(drawn * input_size, count)
 
     def crop_size(self, input_size: Size, stride: int) -> Size:
         """Large enough for nearly every object, and no larger than the input."""

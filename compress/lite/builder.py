@@ -127,6 +127,13 @@ class Builder:
     def exp(self, x: Tensor) -> Tensor:
         return self.op("EXP", [x], self.tensor(x.shape))
 
+    def mean(self, x: Tensor) -> Tensor:
+        """Of a whole picture [1, height, width, channels], an axis at a time to keep float32 sums short."""
+        for axes in ([2], [1], [3]):
+            result = self.tensor([1 if axis in axes else n for axis, n in enumerate(x.shape)])
+            x = self.op("MEAN", [x, self.constant(axes, np.int32)], result, options=schema.ReducerOptionsT(True))
+        return x
+
     def real(self, x: Tensor) -> Tensor:
         """As float32: dequantized if it has a grid, and otherwise cast."""
         return x if x.dtype == np.float32 else self.op("DEQUANTIZE" if x.grid else "CAST", [x], self.tensor(x.shape))

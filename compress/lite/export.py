@@ -10,10 +10,11 @@ from ai_edge_litert import schema_py_generated as schema
 from compress.lite import metadata, postprocess
 from compress.lite.builder import Builder, Grid, Tensor
 from compress.lite.inspection import kernels_of
-from compress.models.detector import Detector
-from compress.models.graph import INPUT, Conv, Pool, convs, walk
+from compress.models.detector import FLAT_PICTURE, Detector
+from compress.models.graph import INPUT, LEAK, Conv, Pool, convs, walk
 
 PIXELS = Grid(1.0)
+_STANDARD_SCORES = Grid.spanning(-3.0, 5.0)  # Lights reach further above a picture's mean than shadows do below.
 
 
 class ExportError(Exception):
@@ -24,15 +25,7 @@ def export(detector: Detector, with_postprocess: bool = True) -> bytes:
     """The file: int8 if the detector has activation ranges, and otherwise float32."""
     b, about, shapes = Builder(), detector.description, detector.shapes()
     picture = b.tensor((1, *shapes[INPUT]), np.uint8, PIXELS)
-    if detector.ranges:
-        # Padding is one value for all channels, so one whole mean is taken off here and the rest through the biases.
-        mean = np.full(3, np.clip(np.round(np.mean(about.mean)), 0, 255))
-        signed = b.op("QUANTIZE", [picture], b.tensor(picture.shape, np.int8, Grid(1.0, -128)))
-        less = b.constant([127 - mean[0]], np.int8, Grid(1.0, 127))
-        centred = b.op("ADD", [signed, less], b.tensor(picture.shape, np.int8, Grid(1.0, int(mean[0]) - 128)))
-    else:
-        mean = np.array(about.mean)
-        centred = b.real(picture) - mean
+    centred, mean = _centred(b, picture, detector)
 
     def conv(layer: Conv, x: Tensor, name: str = "", channels: slice = slice(None)) -> Tensor:
         name, gain = name or layer.name, 1 / about.std[0] if layer.source == INPUT else 1.0
@@ -40,11 +33,12 @@ def export(detector: Detector, with_postprocess: bool = True) -> bytes:
         if layer.source == INPUT:
             bias = bias + gain * (mean - about.mean) @ kernel.sum((0, 1))
         shape = (1, *shapes[layer.name][:2], len(bias))
-        kernel = kernel.transpose(3, 0, 1, 2)
+        kernel, leaks = kernel.transpose(3, 0, 1, 2), layer.activation == "leaky"
         if x.grid is None:
             weights, result = [b.constant(kernel * gain), b.constant(bias)], b.tensor(shape)
         else:
-            grid, step = Grid.spanning(*detector.ranges[name]), _step(detector, layer.name, channels)
+            (low, high), step = detector.ranges[name], _step(detector, layer.name, channels)
+            grid = Grid.spanning(low / LEAK if leaks else low, high)
             unit = x.grid.scale * step * gain
             weights = [
                 b.constant(np.round(kernel / np.reshape(step, (-1, 1, 1, 1))), np.int8, Grid(step * gain)),
@@ -55,9 +49,13 @@ def export(detector: Detector, with_postprocess: bool = True) -> bytes:
             padding=_padding(layer),
             strideW=layer.stride,
             strideH=layer.stride,
-            fusedActivationFunction=getattr(schema.ActivationFunctionType, (layer.activation or "none").upper()),
+            fusedActivationFunction=schema.ActivationFunctionType.RELU if layer.activation == "relu" else 0,
         )
-        return b.op("CONV_2D", [x, *weights], result, options=options)
+        result = b.op("CONV_2D", [x, *weights], result, options=options)
+        if not leaks:
+            return result
+        activated = b.tensor(shape, result.dtype, result.grid and Grid.spanning(*detector.ranges[name]))
+        return b.op("LEAKY_RELU", [result], activated, options=schema.LeakyReluOptionsT(LEAK))
 
     def pool(layer: Pool, x: Tensor) -> Tensor:
         options = schema.Pool2DOptionsT(_padding(layer), layer.stride, layer.stride, layer.size, layer.size)
@@ -70,6 +68,23 @@ def export(detector: Detector, with_postprocess: bool = True) -> bytes:
     if detector.ranges:
         verify(file, detector)
     return file
+
+
+def _centred(b: Builder, picture: Tensor, detector: Detector) -> tuple[Tensor, np.ndarray]:
+    """What the first layers read, and the mean that has been taken off it. Their biases take off the rest."""
+    mean = np.array(detector.description.mean)
+    if detector.description.standardised:
+        x = b.real(picture)
+        x -= b.mean(x)
+        variance = b.mean(x * x) + FLAT_PICTURE
+        x = x * b.op("RSQRT", [variance], b.tensor(variance.shape)) - mean
+        return b.op("QUANTIZE", [x], b.tensor(x.shape, np.int8, _STANDARD_SCORES)) if detector.ranges else x, mean
+    if not detector.ranges:
+        return b.real(picture) - mean, mean
+    whole = int(np.clip(np.round(mean.mean()), 0, 255))  # int8 pads all channels with one value.
+    signed = b.op("QUANTIZE", [picture], b.tensor(picture.shape, np.int8, Grid(1.0, -128)))
+    less = b.constant([127 - whole], np.int8, Grid(1.0, 127))
+    return b.op("ADD", [signed, less], b.tensor(picture.shape, np.int8, Grid(1.0, whole - 128))), np.full(3, whole)
 
 
 def finish(

@@ -10,7 +10,8 @@ from compress.models.head import CANDIDATES, SCORE_FLOOR, Head, decode
 def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offsets: Tensor) -> dict[str, Tensor]:
     """The four standard outputs, from the three parts of the head."""
     confidence, index = b.top(b.real(b.reshape(confidence, -1)), CANDIDATES)
-    logits = b.real(b.gather(b.reshape(logits, -1, head.classes), index))
+    sets = b.pairwise("FLOOR_DIV", index, head.sharing) if head.shared_classes else index
+    logits = b.real(b.gather(b.reshape(logits, -1, head.classes), sets))
     odds = b.op("SOFTMAX", [logits], b.tensor(logits.shape), options=schema.SoftmaxOptionsT(beta=1.0))
     sureness = b.op("LOGISTIC", [confidence], b.tensor(confidence.shape))
     scores, best = b.top(b.reshape(odds * b.reshape(sureness, -1, 1), -1), CANDIDATES)

@@ -132,8 +132,7 @@ class LiteDetector:
     def find(self, picture: Image.Image, threshold: float = 0.0) -> Detections:
         """Detections that score at least `threshold` in an RGB picture of any size, in its own pixels."""
         found = self.detect(np.asarray(stretch(picture, self.input_size)))
-        found = found[found.scores >= threshold]
-        return Detections(found.boxes * np.tile(picture.size, 2), found.labels, found.scores)
+        return found[found.scores >= threshold].scaled(picture.size)
 
 
 def _real(values: np.ndarray, scale: float, zero: int) -> np.ndarray:

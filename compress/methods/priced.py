@@ -53,7 +53,7 @@ class Rounder:
         return rounded.reshape(self._kernel.shape), self._bias + self._moments.mean @ (weight - rounded), steps
 
     def _widening(self, sizes: np.ndarray, grid: Levels) -> np.ndarray:
-        """How much coarser each channel must be for the levels to reach its large weights, given as `sizes` in steps."""
+        """How much coarser each channel must be for the levels to reach its weights, whose `sizes` are in steps."""
         widening = np.ones(sizes.shape[1])
         for channel in np.flatnonzero(sizes.max(0) > grid.high):
             # Few different factors, so that the file's table of scales deflates to almost nothing.
@@ -65,7 +65,7 @@ class Rounder:
 
 
 def _rounded(weight: np.ndarray, passed: np.ndarray, costs: np.ndarray, grid: Levels) -> np.ndarray:
-    """Whole numbers [inputs, out] for `weight`, given in steps. `costs`, of the same shape, are of an error of one, in bits."""
+    """Whole numbers for `weight` [inputs, out], given in steps. `costs` are of an error of one there, in bits."""
     counts = _counts(np.clip(np.round(weight * 0.8), grid.low, grid.high), grid) * (min(1, 4000 / weight.size)) + 0.02
     whole, error = np.zeros_like(weight), np.zeros_like(weight)
     free, columns = weight != 0, np.arange(weight.shape[1])

@@ -13,9 +13,9 @@ import scipy.linalg
 
 from compress.framework import tf
 from compress.models.detector import Detector
-from compress.models.graph import INPUT, Concat, Conv, convs
+from compress.models.graph import INPUT, Concat, Conv, bottlenecks, convs
 from compress.models.head import Head
-from compress.models.network import convolve, forward, normalised, pooled
+from compress.models.network import activated, convolve, forward, normalised, pooled
 
 _BATCH = 8
 _BOX_CURVATURE = 25.0  # An offset wrong by 0.05 is then about as bad as a confidence logit wrong by 0.4.
@@ -121,7 +121,7 @@ def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tenso
     def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
         kernel, bias = detector.kernels[layer.name], detector.biases[layer.name]
         outputs[layer.name] = convolve(replace(layer, activation=None), x, kernel, bias)
-        return tf.nn.relu(outputs[layer.name]) if layer.activation else outputs[layer.name]
+        return activated(layer, outputs[layer.name])
 
     with tf.GradientTape() as tape:
         tape.watch(pixels := tf.cast(pixels, tf.float32))
@@ -161,31 +161,34 @@ def _patches(x: np.ndarray, layer: Conv, kernel: tuple[int, ...], index: tuple[n
 
 
 class _Inputs:
-    """Nodes' outputs, batch by batch, while the layers change from first to last. It keeps the latest small one."""
+    """Nodes' outputs, batch by batch, while the layers change from first to last.
+
+    It keeps the latest bottleneck that is no larger than the pictures, and works forward from there.
+    """
 
     def __init__(self, detector: Detector, batches: list[np.ndarray]) -> None:
         self.detector, self._batches = detector, batches
-        self._nodes = {node.name: node for node in detector.graph}
-        self._kept: dict[str, list[tf.Tensor]] = {}
+        self._nodes, self._bottlenecks = {node.name: node for node in detector.graph}, bottlenecks(detector.graph)
+        self._kept: list[dict[str, tf.Tensor]] = [{} for _ in batches]
 
     def of(self, name: str) -> Iterator[np.ndarray]:
-        small = []
         for number, batch in enumerate(self._batches):
-            x = self._output(name, number)
-            small += [x] if np.prod(x.shape) <= batch.size / 2 else []
+            x = self._output(name, batch, dict(self._kept[number]))
+            if name in self._bottlenecks and np.prod(x.shape) <= 1.1 * batch.size:
+                self._kept[number] = {name: x}
             yield np.asarray(x)
-        if len(small) == len(self._batches):
-            self._kept = {name: small}
 
-    def _output(self, name: str, number: int) -> tf.Tensor:
-        if name in self._kept:
-            return self._kept[name][number]
+    def _output(self, name: str, batch: np.ndarray, known: dict[str, tf.Tensor]) -> tf.Tensor:
+        if name in known:
+            return known[name]
         if name == INPUT:
-            return normalised(self.detector, self._batches[number])
+            return normalised(self.detector, batch)
         node = self._nodes[name]
         if isinstance(node, Concat):
-            return tf.concat([self._output(source, number) for source in node.sources], -1)
-        x = self._output(node.source, number)
-        if isinstance(node, Conv):
-            return convolve(node, x, self.detector.kernels[name], self.detector.biases[name])
-        return pooled(node, x)
+            known[name] = tf.concat([self._output(source, batch, known) for source in node.sources], -1)
+        elif isinstance(node, Conv):
+            kernel, bias = self.detector.kernels[name], self.detector.biases[name]
+            known[name] = convolve(node, self._output(node.source, batch, known), kernel, bias)
+        else:
+            known[name] = pooled(node, self._output(node.source, batch, known))
+        return known[name]

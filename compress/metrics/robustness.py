@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-import numpy as np
 from PIL import Image
 
 from compress.boxes import Detections
 from compress.data import corruptions
 from compress.data.dataset import Dataset, Sample
-from compress.data.pictures import read_picture, stretch
+from compress.data.pictures import read_picture
 from compress.lite.runner import LiteDetector, cores
-from compress.metrics.scoring import class_map, score
+from compress.metrics.scoring import class_map, detect_all, score
 
 
 class Corruption(NamedTuple):
@@ -55,23 +54,13 @@ def scores_under(
     """
     maps = [class_map(model.classes, data) for model in models]
 
-    def detect(picture: Image.Image) -> list[Detections]:
-        inputs = {size: np.asarray(stretch(picture, size)) for size in {model.input_size for model in models}}
-        return [model.detect(inputs[model.input_size]) for model in models]
-
-    def detect_all(sample: Sample) -> tuple[np.ndarray, list[list[Detections]]]:
+    def detect(sample: Sample) -> list[list[Detections]]:
         picture = read_picture(sample.path)
-        return np.tile(picture.size, 2), [detect(picture), *(detect(change.apply(picture)) for change in changes)]
+        return [detect_all(models, picture), *(detect_all(models, change.apply(picture)) for change in changes)]
 
     with ThreadPoolExecutor(cores()) as pool:
-        scales, found = zip(*progress(pool.map(detect_all, samples)), strict=True)
-
-    def scored(model: int, version: int) -> dict[str, Any]:
-        raw = (versions[version][model] for versions in found)  # Kept as the models gave them, at half the memory.
-        placed = (
-            Detections(each.boxes * scale, maps[model][each.labels], each.scores)
-            for each, scale in zip(raw, scales, strict=True)
-        )
-        return score(data, samples, [each[each.labels >= 0] for each in placed])
-
-    return [[scored(model, version) for version in range(1 + len(changes))] for model in range(len(models))]
+        versions = list(zip(*progress(pool.map(detect, samples)), strict=True))
+    return [
+        [score(data, samples, [found[i].relabelled(mapped) for found in version]) for version in versions]
+        for i, mapped in enumerate(maps)
+    ]

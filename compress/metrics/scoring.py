@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
@@ -18,17 +19,16 @@ from compress.metrics.kitti import kitti_ap
 from compress.metrics.voc import pairs_of, voc_ap
 
 
+def detect_all(models: Sequence[LiteDetector], picture: Image.Image) -> list[Detections]:
+    """Each model's detections, in the picture's pixels. Models of one input size share the resizing."""
+    inputs = {size: np.asarray(stretch(picture, size)) for size in {model.input_size for model in models}}
+    return [model.detect(inputs[model.input_size]).scaled(picture.size) for model in models]
+
+
 def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator[list[Detections]]:
-    """For each picture, each model's detections in its pixels. A picture is decoded once, and each core takes one."""
-
-    def detect(path: Path) -> list[Detections]:
-        picture = read_picture(path)
-        inputs = {size: np.asarray(stretch(picture, size)) for size in {model.input_size for model in models}}
-        found = [model.detect(inputs[model.input_size]) for model in models]
-        return [Detections(each.boxes * np.tile(picture.size, 2), each.labels, each.scores) for each in found]
-
+    """For each picture, each model's detections. A picture is decoded once, and each core takes one."""
     with ThreadPoolExecutor(cores()) as pool:
-        yield from pool.map(detect, paths)
+        yield from pool.map(lambda path: detect_all(models, read_picture(path)), paths)
 
 
 def class_map(model_classes: Sequence[str], data: Dataset) -> np.ndarray:
@@ -53,7 +53,7 @@ def detections(
     maps = [class_map(model.classes, data) for model in models]
     pictures = progress(detect_in(models, [sample.path for sample in samples]))
     return [
-        [Detections(each.boxes, mapped[each.labels], each.scores)[mapped[each.labels] >= 0] for each in found]
+        [each.relabelled(mapped) for each in found]
         for mapped, found in zip(maps, zip(*pictures, strict=True), strict=True)
     ]
 

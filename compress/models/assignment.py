@@ -49,3 +49,14 @@ class Assigner:
                 chosen = near[best[won]]
                 claim[chosen], targets.labels[chosen], targets.boxes[chosen] = merit[won], label, box
         return targets
+
+
+def by_cell(head: Head, boxes: np.ndarray, labels: np.ndarray) -> Targets:
+    """YOLO's rule: an object belongs to every box of the cell that holds its centre. Of two, the larger gets it."""
+    shape = (*head.grid[::-1], len(head.anchors))
+    kinds, wanted = np.full(shape, BACKGROUND, np.int32), np.zeros((*shape, 4), np.float32)
+    for i in np.lexsort((geometry.area(boxes), labels != IGNORED)):
+        cell = geometry.centres(boxes[i]) / head.input_size * head.grid
+        column, row = np.clip(cell.astype(int), 0, np.subtract(head.grid, 1))
+        kinds[row, column], wanted[row, column] = labels[i], boxes[i]
+    return Targets(kinds.ravel(), wanted.reshape(-1, 4))

@@ -16,7 +16,7 @@ URL = (
     "https://github.com/rcmalli/keras-squeezenet/releases/download/v1.0/"
     "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"
 )
-_BGR_MEAN = (103.939, 116.779, 123.68)
+BGR_MEAN = (103.939, 116.779, 123.68)
 _LAYERS = ("conv1", *(f"fire{n}/{part}" for n in range(2, 10) for part in ("squeeze1x1", "expand1x1", "expand3x3")))
 _FIX = f"Give --backbone=FILE with a copy of {URL}, or --backbone=none to train from nothing."
 
@@ -36,21 +36,25 @@ def cached_backbone(url: str = URL) -> Path:
     return path
 
 
+def keras_layers(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The kernel and bias of each layer in a Keras HDF5 file, of weights or of a whole model."""
+    with h5py.File(path) as file:
+        root, layers = file.get("model_weights", file), {}
+        for name in root.attrs["layer_names"].astype(str):
+            arrays = [np.array(root[name][weight]) for weight in root[name].attrs["weight_names"].astype(str)]
+            if len(arrays) == 2:
+                layers[str(name)] = (arrays[0], arrays[1])
+        return layers
+
+
 def with_backbone(detector: Detector, path: Path) -> Detector:
     """`detector` with the layers that the file has taken from it."""
-    kernels, biases = {}, {}
     try:
-        with h5py.File(path) as file:
-            for layer in _LAYERS:
-                group, names = file[layer], list[str]()
-                group.visit(names.append)
-                kernel, bias = (
-                    np.array(group[next(n for n in names if n.endswith(part))]) for part in ("kernel:0", "bias:0")
-                )
-                if kernel.shape != detector.kernels[layer].shape:
-                    raise ValueError(f"{layer} has shape {kernel.shape}")
-                kernels[layer], biases[layer] = kernel, bias
-    except (OSError, KeyError, StopIteration, ValueError) as error:
+        layers = keras_layers(path)
+        kernels, biases = ({name: layers[name][i] for name in _LAYERS} for i in (0, 1))
+        if odd := [name for name in _LAYERS if kernels[name].shape != detector.kernels[name].shape]:
+            raise ValueError(f"{odd[0]} has shape {kernels[odd[0]].shape}")
+    except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path}: not SqueezeNet 1.1's weights ({error}). {_FIX}") from None
-    about = replace(detector.description, channel_order="bgr", mean=_BGR_MEAN, std=(1.0, 1.0, 1.0))
+    about = replace(detector.description, channel_order="bgr", mean=BGR_MEAN, std=(1.0, 1.0, 1.0))
     return replace(detector.with_weights(kernels, biases), description=about).reading_rgb()

@@ -4,14 +4,30 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from compress.models import squeezedet
+from compress.models import squeezedet, yolo
 from compress.models.graph import INPUT, Graph, convs, shapes
 from compress.models.head import Head
 
-ARCHITECTURES: dict[str, Callable[[int, str], Graph]] = {"squeezedet": squeezedet.graph}
+FLAT_PICTURE = 1e-2  # added to a picture's variance, so that a blank one can be standardised
+
+
+class Architecture(NamedTuple):
+    graph: Callable[[int, str], Graph]  # from the head's width and the padding
+    anchors: int  # how many a new detector gets
+    shared_classes: bool = False
+    input_size: tuple[int, int] | None = None  # None: fitted to the data
+    has_backbone: bool = False
+
+
+ARCHITECTURES = {
+    "squeezedet": Architecture(squeezedet.graph, 9, has_backbone=True),
+    "fast_yolo": Architecture(yolo.fast_yolo, 2, True, (448, 448)),
+    "googlenet": Architecture(yolo.googlenet, 2, True, (448, 448)),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +46,7 @@ class Description:
     nms_iou: float = 0.4
     max_detections: int = 100
     licence: str = "Not stated"
+    standardised: bool = False  # each picture is first brought to a mean of 0 and a deviation of 1
 
 
 @dataclass(frozen=True)
@@ -74,6 +91,7 @@ class Detector:
             (columns, rows),
             about.nms_iou,
             about.max_detections,
+            ARCHITECTURES[about.model].shared_classes,
         )
 
     def with_weights(
@@ -97,8 +115,9 @@ class Detector:
 
 
 def graph_of(description: Description) -> Graph:
-    width = Head.width(len(description.anchors), len(description.classes))
-    return ARCHITECTURES[description.model](width, description.padding)
+    kind = ARCHITECTURES[description.model]
+    width = Head.width(len(description.anchors), len(description.classes), kind.shared_classes)
+    return kind.graph(width, description.padding)
 
 
 def new_detector(description: Description, head_size: int = 3, seed: int = 0, body: Detector | None = None) -> Detector:

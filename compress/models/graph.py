@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 INPUT = "input"
+LEAK = 0.1  # the slope of a leaky activation below zero
 T = TypeVar("T")
 
 
@@ -16,7 +17,7 @@ class Conv:
     width: int
     stride: int = 1
     padding: str = "same"
-    activation: str | None = "relu"
+    activation: str | None = "relu"  # or "leaky"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,20 @@ def walk(
         else:
             values[node.name] = concat(node, [values[source] for source in node.sources])
     return values
+
+
+def sources_of(node: Node) -> tuple[str, ...]:
+    return node.sources if isinstance(node, Concat) else (node.source,)
+
+
+def bottlenecks(graph: Graph) -> set[str]:
+    """The nodes that everything after them depends on alone."""
+    found, needed = set(), set[str]()
+    for node in reversed(graph):
+        if needed == {node.name}:
+            found.add(node.name)
+        needed = (needed - {node.name}) | set(sources_of(node))
+    return found
 
 
 def producers(graph: Graph) -> dict[str, tuple[str, ...]]:

@@ -23,15 +23,21 @@ class Head:
     grid: tuple[int, int]  # columns, rows
     nms_iou: float
     max_detections: int
+    shared_classes: bool = False  # YOLO's way: one set of class logits for a cell, and not one for each anchor
 
     @staticmethod
-    def width(anchors: int, classes: int) -> int:
-        return anchors * (classes + 5)
+    def width(anchors: int, classes: int, shared_classes: bool) -> int:
+        return 5 * anchors + classes * (1 if shared_classes else anchors)
+
+    @property
+    def sharing(self) -> int:
+        """How many anchors read the same class logits."""
+        return len(self.anchors) if self.shared_classes else 1
 
     @property
     def parts(self) -> dict[str, slice]:
         """Channels by meaning. They differ widely in range, so in int8 each part is a convolution of its own."""
-        logits, count = len(self.anchors) * self.classes, len(self.anchors)
+        logits, count = len(self.anchors) // self.sharing * self.classes, len(self.anchors)
         return {
             "logits": slice(0, logits),
             "confidence": slice(logits, logits + count),
@@ -41,7 +47,9 @@ class Head:
     def split(self, output: Any, xp: Any = np) -> tuple[Any, Any, Any]:
         """Logits [n, classes], confidences [n] and offsets [n, 4] of every anchor in `output`, cell by cell."""
         logits, confidence, offsets = (output[..., part] for part in self.parts.values())
-        return xp.reshape(logits, (-1, self.classes)), xp.reshape(confidence, (-1,)), xp.reshape(offsets, (-1, 4))
+        logits = xp.reshape(logits, (-1, self.classes))
+        logits = xp.repeat(logits, self.sharing, 0) if self.shared_classes else logits
+        return logits, xp.reshape(confidence, (-1,)), xp.reshape(offsets, (-1, 4))
 
     def centre_grid(self) -> tuple[np.ndarray, np.ndarray]:
         """The first cell's centre and the distance between cells, as (x, y) in input pixels."""

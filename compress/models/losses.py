@@ -17,13 +17,18 @@ class _Matched(NamedTuple):
     confidence: tf.Tensor  # [anchors in the batch]
     labels: tf.Tensor
     index: tf.Tensor
-    class_loss: tf.Tensor
+    classes: tf.Tensor
+    logits: tf.Tensor
     offsets: tf.Tensor
     boxes: tf.Tensor
     wanted: tf.Tensor
     anchor_centres: tf.Tensor
     anchor_sizes: tf.Tensor
     quality: tf.Tensor  # IoU of the predicted box, without gradient
+
+    @property
+    def class_loss(self) -> tf.Tensor:
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(self.classes, self.logits)
 
 
 def _match(head: Head, output: tf.Tensor, targets: Targets) -> _Matched:
@@ -33,9 +38,9 @@ def _match(head: Head, output: tf.Tensor, targets: Targets) -> _Matched:
     centre, size = (tf.gather(t, index % head.anchor_count) for t in head.anchors_at(np.arange(head.anchor_count)))
     offsets, wanted = tf.gather(offsets, index), tf.gather(tf.reshape(targets.boxes, (-1, 4)), index)
     boxes = tf.concat(decode(offsets[:, :2], offsets[:, 2:], centre, size, tf), 1)
-    class_loss = tf.nn.sparse_softmax_cross_entropy_with_logits(tf.gather(labels, index), tf.gather(logits, index))
+    classes, logits = tf.gather(labels, index), tf.gather(logits, index)
     quality = tf.stop_gradient(geometry.iou(boxes, wanted, tf))
-    return _Matched(confidence, labels, index, class_loss, offsets, boxes, wanted, centre, size, quality)
+    return _Matched(confidence, labels, index, classes, logits, offsets, boxes, wanted, centre, size, quality)
 
 
 def quality_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
@@ -60,12 +65,28 @@ def paper_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
     return tf.reduce_sum(answering) + 100 * background * tf.cast(tf.maximum(tf.size(m.index), 1), tf.float32)
 
 
+def yolo_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
+    """YOLO's squared errors (Redmon et al. 2016). Of a cell's boxes, the one that now fits its object best answers."""
+    m, per_cell = _match(head, output, targets), len(head.anchors)
+    quality = tf.reshape(m.quality, (-1, per_cell))
+    answers = tf.reshape(tf.one_hot(tf.argmax(quality, 1), per_cell), (-1,))
+    centre = (geometry.centres(m.boxes) - geometry.centres(m.wanted)) / head.centre_grid()[1].astype(np.float32)
+    root, wanted_root = (tf.sqrt(geometry.sizes(boxes) / head.input_size + 1e-6) for boxes in (m.boxes, m.wanted))
+    box_loss = tf.reduce_sum(tf.square(centre) + tf.square(root - wanted_root), 1)
+    class_loss = tf.reduce_sum(tf.square(tf.nn.softmax(m.logits) - tf.one_hot(m.classes, head.classes)), 1)
+    sureness = tf.sigmoid(m.confidence)
+    own = tf.gather(sureness, m.index)
+    answering = 5 * box_loss + class_loss + tf.square(own - m.quality)
+    idle = tf.reduce_sum(tf.boolean_mask(sureness, m.labels == BACKGROUND) ** 2) + tf.reduce_sum((1 - answers) * own**2)
+    return per_cell * (tf.reduce_sum(answers * answering) + 0.5 * idle)  # Every box of a cell counts as answering.
+
+
 Loss = Callable[[Head, tf.Tensor, Targets], tf.Tensor]
-LOSSES: dict[str, Loss] = {"quality": quality_loss, "paper": paper_loss}
+LOSSES: dict[str, Loss] = {"quality": quality_loss, "paper": paper_loss, "yolo": yolo_loss}
 
 
 def distillation_loss(head: Head, output: tf.Tensor, taught: tf.Tensor) -> tf.Tensor:
-    """How far `output` is from a teacher's: confidence everywhere, classes and boxes where the teacher sees something."""
+    """How far `output` is from a teacher's: confidence everywhere, and the rest where the teacher sees something."""
     (logits, confidence, offsets), (their_logits, their_confidence, their_offsets) = (
         head.split(each, tf) for each in (output, taught)
     )

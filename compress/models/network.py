@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from compress.framework import keras, tf
-from compress.models.detector import Detector
-from compress.models.graph import Conv, Pool, convs, walk
+from compress.models.detector import FLAT_PICTURE, Detector
+from compress.models.graph import LEAK, Conv, Pool, convs, walk
 
 
 class Kernel(keras.layers.Layer):
@@ -93,7 +93,11 @@ def forward(
 
 
 def normalised(detector: Detector, pixels: tf.Tensor) -> tf.Tensor:
-    return (tf.cast(pixels, tf.float32) - tuple(detector.description.mean)) * (1 / detector.description.std[0])
+    about, x = detector.description, tf.cast(pixels, tf.float32)
+    if about.standardised:
+        mean, variance = tf.nn.moments(x, (1, 2, 3), keepdims=True)
+        x = (x - mean) * tf.math.rsqrt(variance + FLAT_PICTURE)
+    return (x - tuple(about.mean)) * (1 / about.std[0])
 
 
 def pooled(pool: Pool, x: tf.Tensor) -> tf.Tensor:
@@ -101,5 +105,10 @@ def pooled(pool: Pool, x: tf.Tensor) -> tf.Tensor:
 
 
 def convolve(layer: Conv, x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
-    x = tf.nn.bias_add(tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper()), bias)
+    return activated(layer, tf.nn.bias_add(tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper()), bias))
+
+
+def activated(layer: Conv, x: tf.Tensor) -> tf.Tensor:
+    if layer.activation == "leaky":
+        return tf.nn.leaky_relu(x, LEAK)
     return tf.nn.relu(x) if layer.activation else x

@@ -116,6 +116,7 @@ _RULES: dict[str, tuple[Any, str]] = {
         lambda v: isinstance(v, dict) and all(_numbers(n, 2, above=-np.inf) for n in v.values()),
         "[low, high] for each layer",
     ),
+    "standardised": (lambda v: isinstance(v, bool), "true or false"),
     "licence": (lambda v: isinstance(v, str), "text"),
 }
 

@@ -1,5 +1,6 @@
 """`squeezedet run`. A finished run answers from its report, before anything slow is imported."""
 
+import glob
 import json
 import os
 import stat
@@ -73,9 +74,8 @@ def _assisted(flags: RunFlags) -> bool:
 
 def _stamp_of_inputs(flags: RunFlags, run: Path) -> str:
     named = [flags.data, flags.backbone, flags.split, flags.train_split, flags.tune_split]
-    named += (
-        [flags.weights, flags.weights.with_suffix(".npz"), flags.weights.with_suffix(".json")] if flags.weights else []
-    )
+    if weights := flags.weights:  # With the files beside it: a description, or the parts of a checkpoint.
+        named += [weights, *sorted(weights.parent.glob(f"{glob.escape(weights.stem)}.*"))]
     files = [sorted(_states(os.path.realpath(path), {os.path.realpath(run)})) for path in named if path]
     return digest(as_flagfile(flags, ("json", "out", "preset")), files)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
-from compress.lite.inspection import download_bytes, layers_of, parameters_of
+from compress.lite.inspection import figures_of, layers_of
 from compress.lite.runner import LiteDetector, cores, latencies_ms
 from compress.metrics.kitti import scarce_classes
 from compress.metrics.scoring import detections, score
@@ -46,17 +46,9 @@ def measured(models: Sequence[Model], rounds: int = 15) -> list[Row]:
         layers = layers_of(model.content)
         names = model.layer_names or [str(i + 1) for i in range(len(layers))]
         rows.append(
-            {
-                "name": model.name,
-                "file": model.file,
-                "bytes": len(model.content),
-                "download_bytes": download_bytes(model.content),
-                "latency_ms": round(latency, 2),
-                "parameters": parameters_of(model.content),
-                "sparsity": sum(layer.zeros for layer in layers) / max(1, sum(layer.weights for layer in layers)),
-                "levels": max((layer.levels for layer in layers if layer.levels), default=None),
-                "layers": [{"name": name} | asdict(layer) for name, layer in zip(names, layers, strict=True)],
-            }
+            {"name": model.name, "file": model.file, "latency_ms": round(latency, 2)}
+            | figures_of(model.content)
+            | {"layers": [{"name": name} | asdict(layer) for name, layer in zip(names, layers, strict=True)]}
         )
     return rows
 

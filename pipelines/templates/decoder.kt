@@ -2,6 +2,7 @@
 /** Turns the head's three outputs into boxes. They list the cells row by row, and each cell's anchors in turn. */
 object Decoder {
     private const val CLASSES = {{ head.classes }}
+    private const val SHARING = {{ head.sharing }} // anchors that read the same class logits
     private const val COLUMNS = {{ head.grid[0] }}
     private const val CANDIDATES = {{ candidates }}
     private const val MAX_IOU = {{ floats(head.nms_iou) }}
@@ -23,7 +24,7 @@ object Decoder {
         val anchors = confidence.indices.filter { sigmoid(confidence[it]) >= least }
         val found = ArrayList<Box>()
         for (anchor in anchors.sortedByDescending { confidence[it] }.take(CANDIDATES)) {
-            val own = logits.copyOfRange(anchor * CLASSES, (anchor + 1) * CLASSES)
+            val own = logits.copyOfRange(anchor / SHARING * CLASSES, (anchor / SHARING + 1) * CLASSES)
             val peak = own.reduce { a, b -> max(a, b) }
             val odds = own.map { exp(it - peak) }
             val unit = sigmoid(confidence[anchor]) / odds.sum()

@@ -1,0 +1,85 @@
+"""SqueezeDet weights as two public projects save them: the paper's TensorFlow code, and omni-us/squeezedet-keras.
+
+Neither format holds its classes, anchors or input size, so those are the projects' own unless given.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from compress.errors import InputError
+from compress.models.backbone import BGR_MEAN, keras_layers
+from compress.models.detector import Description, Detector, graph_of
+from compress.models.graph import convs
+from compress.models.weights import check_fit, load_weights
+
+_ANCHORS = ((36, 37), (366, 174), (115, 59), (162, 87), (38, 90), (258, 173), (224, 108), (78, 170), (72, 43))
+_PAPER = Description("squeezedet", ("car", "pedestrian", "cyclist"), (1248, 384), _ANCHORS, "bgr", BGR_MEAN)
+_PAPER = replace(_PAPER, anchor_centres="spread", max_detections=64)
+_KERAS = replace(_PAPER, classes=_PAPER.classes[::-1], mean=(0.0, 0.0, 0.0), standardised=True)
+_PADDINGS = {(1242, 375): "valid", (1248, 384): "same"}
+
+Layers = dict[str, tuple[np.ndarray, np.ndarray]]  # kernel and bias
+
+
+def any_weights(
+    path: Path,
+    input_size: tuple[int, int] | None = None,
+    padding: str | None = None,
+    classes: Sequence[str] = (),
+    anchors: Sequence[tuple[float, float]] = (),
+) -> Detector:
+    """The detector in a file of ours or of either project. The other arguments say what a project's file cannot."""
+    if path.suffix.lower() in (".npz", ".json"):
+        return load_weights(path)
+    keras = path.suffix.lower() in (".hdf5", ".h5")
+    about, read = (_KERAS, _keras_layers) if keras else (_PAPER, _checkpoint_layers)
+    layers = _read(read, path)
+    if not keras and not (input_size and (padding := padding or _PADDINGS.get(input_size))):
+        raise InputError(
+            f"{path} does not say its geometry, and the wrong one shifts every box. Give --input_size=1242x375 (the "
+            "published checkpoint) or --input_size=1248x384 (the later code), or another size with --padding."
+        )
+    about = replace(about, input_size=input_size or about.input_size, padding=padding or "same")
+    about = replace(about, classes=tuple(classes) or about.classes, anchors=tuple(anchors) or about.anchors)
+    head = convs(graph_of(about))[-1]
+    if (width := layers[head.name][1].size) != head.width:
+        raise InputError(
+            f"{path}: its head has {width} channels, which is not {len(about.anchors)} anchors of {len(about.classes)} "
+            "classes. Give --anchors and --head_classes as it was trained."
+        )
+    kernels, biases = ({name: pair[i].astype(np.float32) for name, pair in layers.items()} for i in (0, 1))
+    check_fit(detector := Detector(about, kernels, biases), path)
+    return detector.reading_rgb()
+
+
+def _read(read: Callable[[Path, list[str]], Layers], path: Path) -> Layers:
+    try:
+        return read(path, [layer.name for layer in convs(graph_of(_PAPER))])
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path}: not SqueezeDet weights ({error}). Give a .npz, a squeezedet-keras .hdf5, or a model.ckpt-N."
+        ) from None
+
+
+def _keras_layers(path: Path, names: list[str]) -> Layers:
+    found = keras_layers(path)
+    # That project leaves its first layer unnamed, so Keras numbers it.
+    found = {re.sub(r"^conv2d(_\d+)?$", names[0], name): pair for name, pair in found.items()}
+    return {name: found[name] for name in names}
+
+
+def _checkpoint_layers(path: Path, names: list[str]) -> Layers:
+    prefix = re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", str(path))
+    if not (Path(prefix).exists() or Path(f"{prefix}.index").exists()):
+        raise OSError("no such file")
+    from compress.framework import tf
+
+    try:
+        reader = tf.train.load_checkpoint(prefix)
+        return {name: (reader.get_tensor(f"{name}/kernels"), reader.get_tensor(f"{name}/biases")) for name in names}
+    except (tf.errors.OpError, RuntimeError, IndexError) as error:
+        raise ValueError(str(error).splitlines()[0]) from None

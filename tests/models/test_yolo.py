@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from compress.lite.export import export
+from compress.lite.inspection import layers_of
+from compress.lite.runner import LiteDetector
+from compress.methods.channels import with_channels
+from compress.methods.probe import Probe
+from compress.methods.rescale import rescale, unit_gains
+from compress.methods.rounding import Rounding
+from compress.methods.slim import kept_after, removal_order, slimmed
+from compress.models.assignment import Targets, by_cell
+from compress.models.detector import Description, new_detector
+from compress.models.head import Head
+from compress.models.losses import yolo_loss
+from compress.models.network import Network
+from compress.recipe import Augmentation, Recipe
+from compress.training import Job, train
+
+VOC = Description("fast_yolo", tuple("abcdefghijklmnopqrst"), (448, 448), ((90, 120), (300, 280)), std=(64.0,) * 3)
+
+
+def thin(model, examples):
+    wide = new_detector(replace(VOC, model=model, classes=("car", "sign", "tree"), input_size=(192, 128)))
+    narrow = with_channels(wide, {name: np.arange(16) for name in list(wide.biases)[:-1]})
+    narrow = replace(narrow, description=replace(narrow.description, anchors=((50, 30), (35, 45))))
+    head = narrow.kernels["head"]
+    return rescale(narrow, unit_gains(narrow, examples[:4])).with_weights({"head": head * 8})
+
+
+@pytest.mark.parametrize("model", ["fast_yolo", "googlenet"])
+def test_the_head_is_7_by_7_by_30_with_028_million_parameters(model):
+    detector = new_detector(replace(VOC, model=model))
+    assert detector.shapes()["head"] == (7, 7, 30)
+    assert round(detector.kernels["head"].size / 1e6, 2) == 0.28
+
+
+def test_yolos_loss_worked_by_hand():
+    head = Head(2, ((16, 16), (32, 16)), "cell", (64, 64), (2, 2), 0.4, 10, shared_classes=True)
+    targets = by_cell(head, np.array([[0.0, 0, 8, 8], [4, 8, 36, 24]]), np.array([0, 1]))
+    assert targets.labels.tolist() == [1, 1] + [-2] * 6
+    loss = yolo_loss(head, np.zeros((1, 2, 2, 12), np.float32), Targets(*(part[None] for part in targets)))
+    assert float(loss) / 2 == pytest.approx(5 * (4 / 32) ** 2 + 0.5 + (0.5 - 28 / 36) ** 2 + 0.5 * 7 * 0.25)
+
+
+def test_fast_yolo_learns_by_its_own_loss(mosaics, examples, map_of):
+    recipe = Recipe(loss="yolo", batch=8, augmentation=Augmentation(context=0, corruption=0))
+    assert map_of(train(Job(thin("fast_yolo", examples), recipe, 300), mosaics)[0]) > 15
+
+
+@pytest.mark.parametrize("model", ["fast_yolo", "googlenet"])
+def test_the_same_methods_and_export_serve_them(model, examples):
+    detector = thin(model, examples)
+    wanted = Network(detector).call(examples[:2]).numpy()
+    ours, theirs = detector.head().detect(wanted[0]), LiteDetector(export(detector)).detect(examples[0])
+    assert len(ours) > 0 and np.allclose(ours.boxes, theirs.boxes, atol=1e-4)
+    assert np.array_equal(ours.labels, theirs.labels)
+
+    moments = Probe(detector, examples[2:66]).moments(detector)
+    slim = slimmed(detector, moments, kept_after(detector, removal_order(detector, moments)[:1]))
+    file = export(Rounding(slim, examples[2:66], list(examples[:8]), 6).at(1e-10), with_postprocess=False)
+    assert slim.parameters < detector.parameters and max(layer.levels for layer in layers_of(file)) <= 64
+    offsets = LiteDetector(file).answer(examples[0])[2]
+    assert np.corrcoef(offsets.ravel(), wanted[0, ..., -8:].ravel())[0, 1] > 0.9
