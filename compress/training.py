@@ -74,6 +74,7 @@ def dismiss() -> None:
     workers.from_chief(None)
 
 
+@workers.noticing_loss()
 def _loop(
     job: Job, state: dict[str, np.ndarray] | None, mosaics: Mosaics, checkpoint: Path | None, watch: Watcher
 ) -> tuple[Detector, History]:
@@ -117,8 +118,7 @@ class _Learner:
 
     def __init__(self, job: Job) -> None:
         self._recipe = recipe = job.recipe
-        self._strategy, self._replicas = workers.strategy(), workers.local_replicas()
-        count = self._strategy.num_replicas_in_sync
+        self._replicas, count = workers.local_replicas(), workers.strategy().num_replicas_in_sync
         if recipe.batch % count:
             raise InputError(f"--batch={recipe.batch} cannot be shared among {count} devices. Give a multiple of that.")
         self._share = recipe.batch // count
@@ -147,12 +147,11 @@ class _Learner:
         return [answering, loss, *map(tf.convert_to_tensor, tape.gradient(loss, variables))]
 
     def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
-        def shard(at: Any) -> tuple[tf.Tensor, ...]:
-            first = self._replicas.index(at.replica_id_in_sync_group) * self._share
+        def shard(replica: int) -> tuple[tf.Tensor, ...]:
+            first = self._replicas.index(replica) * self._share
             return tuple(part[first : first + self._share] for part in batch)
 
-        sums = self._strategy.run(self._gradients, self._strategy.experimental_distribute_values_from_function(shard))
-        answering, *totals = self._strategy.reduce("SUM", sums, axis=None)
+        answering, *totals = workers.summed(self._gradients, shard)
         loss, *gradients = (total / tf.maximum(answering, float(self._recipe.batch)) for total in totals)
         gradients, norm = tf.clip_by_global_norm(gradients, self._recipe.clip)
         for (variable, size), rule, gradient in zip(self._rates, self._rules, gradients, strict=True):

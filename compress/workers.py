@@ -2,6 +2,8 @@
 
 import os
 import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -35,6 +37,36 @@ def is_chief() -> bool:
     return strategy().extended.should_checkpoint if os.environ.get("TF_CONFIG") else True
 
 
+def summed(work: Callable[..., list[tf.Tensor]], shard: Callable[[int], tuple[tf.Tensor, ...]]) -> list[tf.Tensor]:
+    """What `work` gives for each replica's `shard`, added up over all replicas in one exchange."""
+    if strategy().num_replicas_in_sync == 1:
+        return work(*shard(0))
+    shapes: list[tf.TensorShape] = []
+
+    def flat(*arguments: tf.Tensor) -> tf.Tensor:
+        parts = work(*arguments)
+        shapes[:] = [part.shape for part in parts]
+        return tf.concat([tf.reshape(part, (-1,)) for part in parts], 0)
+
+    shards = strategy().experimental_distribute_values_from_function(lambda at: shard(at.replica_id_in_sync_group))
+    total = strategy().reduce("SUM", strategy().run(flat, shards), axis=None)
+    return list(map(tf.reshape, tf.split(total, [shape.num_elements() for shape in shapes]), shapes))
+
+
+@contextmanager
+def noticing_loss() -> Iterator[None]:
+    """Turns the loss of another machine into a message."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        if not os.environ.get("TF_CONFIG"):
+            raise
+        cause = type(error).__name__
+        raise InputError(
+            f"TF_CONFIG: another worker stopped ({cause}). Start them all again: the run resumes."
+        ) from None
+
+
 def from_chief(message: Any) -> Any:
     """What the chief passed, on every machine. All of them must call it together."""
     if len(local_replicas()) == strategy().num_replicas_in_sync:
@@ -45,6 +77,7 @@ def from_chief(message: Any) -> Any:
     return pickle.loads(_from_first_replica(words if is_chief() else np.zeros(count, np.int64)).tobytes())
 
 
+@noticing_loss()
 def _from_first_replica(words: np.ndarray) -> np.ndarray:
     values = strategy().experimental_distribute_values_from_function(
         lambda at: tf.constant(words * (at.replica_id_in_sync_group == 0))

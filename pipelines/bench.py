@@ -32,7 +32,11 @@ _CURVE_SHARE = 0.04  # of the training time, spent on points of the mAP curve
 
 
 def recipe_of(plan: Plan) -> Recipe:
-    given = asdict(plan.flags) | {"rate": plan.flags.learning_rate, "canvas": plan.crop_size, "frozen": 0}
+    given: dict[str, Any] = asdict(plan.flags) | {
+        "rate": plan.flags.learning_rate,
+        "canvas": plan.crop_size,
+        "frozen": 0,
+    }
     given["augmentation"] = Augmentation(**{spec.name: given[spec.name] for spec in fields(Augmentation)})
     return Recipe(**{spec.name: given[spec.name] for spec in fields(Recipe)})
 
@@ -73,7 +77,7 @@ class Bench:
     def tune_map(self, detector: Detector, pictures: int) -> float:
         """The mAP of its file on at most so many tuning pictures."""
         model, samples = LiteDetector(self.file(detector)), self.plan.tune.samples
-        samples = shuffled(samples)[:pictures] if len(samples) > pictures else samples
+        samples = tuple(shuffled(samples)[:pictures]) if len(samples) > pictures else samples
         return fine_map(score_models([model], self.plan.data, samples)[0])
 
     def recover(self, detector: Detector, rate_share: float, kernel: KernelMaker = free_kernel) -> Detector:

@@ -32,7 +32,7 @@ def mosaics_of(plan: Plan) -> Mosaics:
 def run_stages(plan: Plan, run: Path) -> dict[str, Result]:
     """The float model, under "float", and then each compression stage's."""
     results, mosaics = {"float": Result(plan.start, {})}, mosaics_of(plan)
-    detector, counts = plan.start, []
+    detector, counts = plan.start, list[Steps]()
     write_flags(plan, run, counts)
     for stage in plan.stages:
         full = results["float"].detector

@@ -56,7 +56,8 @@ def starting_detector(
     anchors = _anchors(flags) or shapes.anchors((width, height), kind.anchors)
     about = replace(about, classes=data.classes, input_size=(width, height), anchors=anchors, nms_iou=_NMS_IOU)
     about = replace(about, anchor_centres="cell")
-    detector = new_detector(about, flags.head, flags.seed, body=given)
+    # The papers' squared errors have almost no slope at the low confidence that a focal loss wants to start from.
+    detector = new_detector(about, flags.head, flags.seed, given, -5.0 if flags.loss == "quality" else 0.0)
     if not given and takes_backbone(flags):
         detector = with_backbone(detector, Path(flags.backbone).expanduser() if flags.backbone else cached_backbone())
     return detector, True

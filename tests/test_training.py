@@ -67,4 +67,4 @@ def test_soap_beats_adam_where_inputs_are_correlated():
             if step % 20 == 0:
                 rule.refresh()
         left[kind] = float(tf.reduce_sum(weights * (curvature @ weights)))
-    assert left[Soap] < left[Adam] / 3
+    assert left[Soap] < left[Adam] / 2

@@ -45,7 +45,8 @@ class Mosaics:
     def example(self, how: Augmentation, rng: np.random.Generator) -> Example:
         width, height = how.canvas or self._input_size.astype(int)
         pixels = np.empty((height, width, 3), np.uint8)
-        free, tiles = [np.array([0, 0, width, height])], []
+        free = [np.array([0, 0, width, height])]
+        tiles: list[tuple[np.ndarray, np.ndarray]] = []
         while free:
             room = free.pop()
             left, top = room[:2]

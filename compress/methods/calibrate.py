@@ -25,7 +25,7 @@ def calibrated(detector: Detector, pictures: Sequence[np.ndarray]) -> Detector:
         best = np.argsort(-confidence)[: len(pair) * CANDIDATES // 3]
         answers.append((logits[best], confidence[best], offsets[best]))
     # A typical picture's peak: the rarer ones above it lose less by clipping than the rest would by a coarser step.
-    ranges = {}
+    ranges: dict[str, tuple[float, float]] = {}
     for group, (below, above) in zip(groups, np.quantile(peaks, 0.75, axis=0).tolist(), strict=True):
         ranges |= dict.fromkeys(group, (-below if leaks & set(group) else 0.0, max(above, 1e-3)))
 

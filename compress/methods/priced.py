@@ -19,7 +19,7 @@ def equalising_gains(sensitivity: Mapping[str, np.ndarray], groups: list[tuple[s
 
     One step then suits the whole kernel, and the file seldom needs a scale for each channel.
     """
-    gains = {}
+    gains: dict[str, np.ndarray] = {}
     for group in groups:
         typical = np.concatenate([sensitivity[name] for name in group]).mean()
         gains |= {name: np.sqrt(sensitivity[name] / typical).astype(np.float32) for name in group}

@@ -27,7 +27,7 @@ def rescale(detector: Detector, gains: Mapping[str, np.ndarray | float]) -> Dete
 def unit_gains(detector: Detector, pixels: np.ndarray) -> dict[str, float]:
     """Gains that give each layer's output a root mean square of one on `pixels` [n, height, width, 3]."""
     outputs = Network(detector).activations(pixels)
-    gains = {}
+    gains: dict[str, float] = {}
     for group in scale_groups(detector.graph):
         power = np.concatenate([np.square(outputs[name]).mean((0, 1, 2)) for name in group]).mean()
         gains |= dict.fromkeys(group, float(power**-0.5) if power else 1.0)

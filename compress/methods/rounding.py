@@ -48,6 +48,6 @@ class Rounding:
 
     def _assembled(self, layers: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Detector:
         kernels, biases, steps = ({name: layer[i] for name, layer in layers.items()} for i in range(3))
-        steps = {name: tuple((step if np.ptp(step) else step[:1]).tolist()) for name, step in steps.items()}
+        stored = {name: tuple((step if np.ptp(step) else step[:1]).tolist()) for name, step in steps.items()}
         rounded = self._detector.with_weights(kernels, biases)
-        return sparsest_last(replace(rounded, steps=steps, ranges=self._detector.ranges))
+        return sparsest_last(replace(rounded, steps=stored, ranges=self._detector.ranges))

@@ -25,19 +25,7 @@ def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weigh
 
     A saving is the share of the weights plus `time_weight` times the share of the multiply-adds.
     """
-    queues: dict[str, list[tuple[float, tuple[int, ...]]]] = {}
-    for sources, layers in readers(detector.graph).items():
-        if INPUT not in sources:
-            ranked, losses = _ranked([(detector.kernels[name], moments[name]) for name in layers])
-            start = 0
-            for name in sources:
-                width = len(detector.biases[name])
-                own = (ranked >= start) & (ranked < start + width)
-                cuts = range(width % _BLOCK or _BLOCK, width, _BLOCK)
-                blocks = zip(np.split(losses[own], cuts), np.split(ranked[own] - start, cuts), strict=True)
-                queues[name] = [(float(loss.sum()), tuple(block.tolist())) for loss, block in blocks][:-1]
-                start += width
-
+    queues = _blocks(detector, moments)
     shapes, sources_of, layers = detector.shapes(), producers(detector.graph), convs(detector.graph)
     width = {name: shape[2] for name, shape in shapes.items()}
     cells = {layer.name: shapes[layer.name][0] * shapes[layer.name][1] for layer in layers}
@@ -60,6 +48,23 @@ def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weigh
         order.append(Removal(name, queues[name].pop(0)[1]))
         width[name] -= len(order[-1].channels)
     return order
+
+
+def _blocks(detector: Detector, moments: Mapping[str, Moments]) -> dict[str, list[tuple[float, tuple[int, ...]]]]:
+    """For each layer, its blocks of channels in the order to remove them, with their losses. The last one stays."""
+    queues = {}
+    for sources, layers in readers(detector.graph).items():
+        if INPUT not in sources:
+            ranked, losses = _ranked([(detector.kernels[name], moments[name]) for name in layers])
+            start = 0
+            for name in sources:
+                width = len(detector.biases[name])
+                own = (ranked >= start) & (ranked < start + width)
+                cuts = range(width % _BLOCK or _BLOCK, width, _BLOCK)
+                blocks = zip(np.split(losses[own], cuts), np.split(ranked[own] - start, cuts), strict=True)
+                queues[name] = [(float(loss.sum()), tuple(block.tolist())) for loss, block in blocks][:-1]
+                start += width
+    return queues
 
 
 def _ranked(layers: Sequence[tuple[np.ndarray, Moments]]) -> tuple[np.ndarray, np.ndarray]:

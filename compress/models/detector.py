@@ -120,8 +120,10 @@ def graph_of(description: Description) -> Graph:
     return kind.graph(width, description.padding)
 
 
-def new_detector(description: Description, head_size: int = 3, seed: int = 0, body: Detector | None = None) -> Detector:
-    """Random weights (He et al. 2015) or else `body`'s, under a head that starts out quiet and sure of nothing."""
+def new_detector(
+    description: Description, head_size: int = 3, seed: int = 0, body: Detector | None = None, confidence: float = -5.0
+) -> Detector:
+    """Random weights (He et al. 2015) or else `body`'s, under a head that starts quiet, at a `confidence` logit."""
     rng = np.random.default_rng(seed)
     graph = graph_of(description)
     layers = convs(graph)
@@ -133,7 +135,7 @@ def new_detector(description: Description, head_size: int = 3, seed: int = 0, bo
         kernels[layer.name] = rng.normal(0, gain / np.sqrt(np.prod(shape[:3])), shape)
         biases[layer.name] = np.zeros(layer.width)
     detector = Detector(description, _float32(kernels), _float32(biases))
-    detector.biases[graph[-1].name][detector.head().parts["confidence"]] = -5.0
+    detector.biases[graph[-1].name][detector.head().parts["confidence"]] = confidence
     return detector
 
 

@@ -84,7 +84,7 @@ def producers(graph: Graph) -> dict[str, tuple[str, ...]]:
 
 def scale_groups(graph: Graph) -> list[tuple[str, ...]]:
     """Convolutions whose outputs meet in a concatenation, and so must share one int8 scale. The head is left out."""
-    groups = {node.name: (node.name,) for node in convs(graph)[:-1]}
+    groups: dict[str, tuple[str, ...]] = {node.name: (node.name,) for node in convs(graph)[:-1]}
     for names in producers(graph).values():
         merged = tuple(dict.fromkeys(member for name in names for member in groups.get(name, ())))
         groups |= dict.fromkeys(merged, merged)

@@ -33,7 +33,7 @@ def row(report, name):
 
 
 def test_deep_compression_from_weights_to_report(run, squeezedet, data, tmp_path):
-    out, flags = tmp_path / "out", ["--preset=deep_compression", "--steps=train:4,prune:60,cluster:4,quantize:4"]
+    out, flags = tmp_path / "out", ["--preset=deep_compression", "--steps=train:4,prune:200,cluster:4,quantize:4"]
     report = run(*flags, "--context=0", "--corruption=0").json
     assert [row["name"] for row in report["models"]] == ["float", "int8", "prune", "cluster", "quantize"]
     chosen = row(report, report["chosen"])
@@ -48,7 +48,7 @@ def test_deep_compression_from_weights_to_report(run, squeezedet, data, tmp_path
         == chosen["map"]
     )
     assert json.loads((out / "report.json").read_text()) == report
-    assert len(report["training"]["prune"]["loss"]) == 60
+    assert len(report["training"]["prune"]["loss"]) == 100
     assert list((out / "stages").glob("prune-*/logs/events.*"))
     splits = [set((out / "splits" / f"{name}.txt").read_text().split()) for name in ("train", "tune", "scored")]
     assert list(map(len, splits)) == [108, 12, 30] and len(set.union(*splits)) == 150

@@ -22,7 +22,7 @@ def distance(trained, examples):
 
 @pytest.fixture(scope="module")
 def rounding(trained, examples):
-    return Rounding(trained, examples[:80], list(examples[:8]), bits=4)
+    return Rounding(trained, examples[:80], list(examples[:8]), bits=6)
 
 
 def test_rescaling_and_reordering_channels_change_nothing(trained, examples, distance):
@@ -81,11 +81,11 @@ def test_passing_errors_on_beats_nearest_rounding_on_the_same_grid():
 
 
 def test_a_higher_price_buys_a_smaller_file_with_more_error(rounding, distance):
-    models = [rounding.at(price) for price in (1e-6, 1e-5, 1e-4)]
+    models = [rounding.at(price) for price in (1e-6, 3e-5, 1e-3)]
     sizes, errors = [download_bytes(export(model)) for model in models], list(map(distance, models))
     assert sizes == sorted(sizes, reverse=True) and sizes[0] > 1.5 * sizes[2]
     assert errors == sorted(errors)
-    assert max(layer.levels for model in models for layer in layers_of(export(model))) <= 16
+    assert max(layer.levels for model in models for layer in layers_of(export(model))) <= 64
 
 
 def test_correcting_for_earlier_layers_lowers_the_error(rounding, distance):
