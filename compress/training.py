@@ -81,7 +81,7 @@ def _loop(
     recipe, learner, history = job.recipe, _Learner(job), History(job.steps)
     if state:
         history = learner.restore(state)
-    stream = iter(batches(mosaics, recipe, learner.assigner, len(history.losses), learner.slots))
+    stream = batches(mosaics, recipe, learner.assigner, len(history.losses), learner.slots)
     saved, durations = time.monotonic(), []
     while (step := len(history.losses)) != history.steps:
         start, steps = time.monotonic(), history.steps or recipe.warmup

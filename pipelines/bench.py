@@ -1,7 +1,11 @@
 """What a stage works with: the run's data, the training loop, and real files to weigh and score."""
 
+import errno
 import math
+import os
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,15 +17,16 @@ from compress.data.pictures import read_picture, stretch
 from compress.data.splits import shuffled
 from compress.framework import tf
 from compress.lite.export import export
-from compress.lite.runner import LiteDetector
 from compress.methods.rescale import rescale, unit_gains
-from compress.metrics.scoring import fine_map, score_models
+from compress.metrics.scoring import fine_map, score
 from compress.models.detector import Detector
 from compress.models.network import KernelMaker, Network, free_kernel
 from compress.recipe import Augmentation, Recipe
 from compress.training import History, Job, train
-from pipelines.folder import write_record
-from pipelines.plan import Plan
+from pipelines.folder import digest, kept_result, write_record
+from pipelines.plan import Plan, Split
+from pipelines.report.detections import Pictures
+from pipelines.report.rows import Model
 from pipelines.start import as_shipped
 from pipelines.terminal import bar
 
@@ -45,6 +50,12 @@ def calibration_pictures(plan: Plan, count: int = 16) -> list[np.ndarray]:
     """Whole training pictures at the input size."""
     size = plan.start.description.input_size
     return [np.asarray(stretch(read_picture(sample.path), size)) for sample in shuffled(plan.train.samples)[:count]]
+
+
+def pictures_of(plan: Plan, split: Split, run: Path) -> Pictures:
+    """Detections are kept under a digest of the split and the file, so they cannot go stale."""
+    cache = run / "stages" / "detections" / digest(split.digest, plan.data.classes)
+    return Pictures(plan.data, split.name, split.samples, cache)
 
 
 @dataclass
@@ -76,9 +87,14 @@ class Bench:
 
     def tune_map(self, detector: Detector, pictures: int) -> float:
         """The mAP of its file on at most so many tuning pictures."""
-        model, samples = LiteDetector(self.file(detector)), self.plan.tune.samples
-        samples = tuple(shuffled(samples)[:pictures]) if len(samples) > pictures else samples
-        return fine_map(score_models([model], self.plan.data, samples)[0])
+        tune = pictures_of(self.plan, self.plan.tune, self.folder.parent.parent)
+        tune = replace(tune, samples=tune.samples[:pictures])
+        (found,) = tune.found_by([Model(self.stage, self.stage, self.file(detector))])
+        return fine_map(score(tune.data, tune.samples, found))
+
+    def once(self, name: str, make: Callable[[], Detector]) -> Detector:
+        """What `make` gives, kept so that a resumed stage neither repeats it nor gets a different answer."""
+        return kept_result(self.folder / name, self.record, make)
 
     def recover(self, detector: Detector, rate_share: float, kernel: KernelMaker = free_kernel) -> Detector:
         """Trains a compressed detector back toward the float one, at a share of the usual rate."""
@@ -123,7 +139,8 @@ class _Watcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._log.close()
+        with suppress(tf.errors.OpError):  # On a full disk, the error that matters has been raised already.
+            self._log.close()
         if self._bar is not None:
             self._bar.close()
 
@@ -148,5 +165,8 @@ class _Watcher:
             self._next_point = history.seconds + (time.monotonic() - start) / _CURVE_SHARE
 
     def _write(self, name: str, value: Any, step: int) -> None:
-        with self._log.as_default():
-            tf.summary.scalar(name, value, step)
+        try:
+            with self._log.as_default():
+                tf.summary.scalar(name, value, step)
+        except tf.errors.ResourceExhaustedError:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._bench.folder / "logs")) from None

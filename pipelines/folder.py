@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from filelock import FileLock, Timeout
 
 from compress.errors import InputError
 from compress.files import read_text, write
+from compress.models.detector import Detector
+from compress.models.weights import load_weights, save_weights
 
 
 def digest(*parts: Any) -> str:
@@ -42,6 +44,19 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
     write(path, json.dumps(record))
+
+
+def kept_result(name: Path, record: dict[str, Any], make: Callable[[], Detector]) -> Detector:
+    """The detector that `make` gives, with what it adds to `record`. It is called only if they are not on disk.
+
+    The answer is always the one read back, so that a resumed run hands on exactly what an unbroken one does.
+    """
+    done = name.with_name(f"{name.name}.done.json")
+    if not done.exists():
+        save_weights(make(), name)
+        write_record(done, record)
+    record |= read_record(done)
+    return load_weights(name)
 
 
 def stage_folder(run: Path, stage: str, key: str, steps: int | None, seconds: float) -> Path:

@@ -89,7 +89,7 @@ def _training_samples(
 ) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
     train = select(data, flags.train_split)
     if flags.tune_split:
-        tune = select(data, flags.tune_split)
+        tune = tuple(shuffled(select(data, flags.tune_split)))  # Curves and searches use only the first so many.
     else:
         mixed, aside = tuple(shuffled(train)), min(len(train) // 10, _MOST_SET_ASIDE)
         can_spare = _has_objects(mixed[:aside], data) and _has_objects(mixed[aside:], data)

@@ -9,10 +9,9 @@ from compress.lite.stock import stock_int8
 from compress.methods.calibrate import calibrated
 from compress.metrics.scoring import fine_map, score
 from compress.models.weights import save_weights
-from pipelines.bench import calibration_pictures
+from pipelines.bench import calibration_pictures, pictures_of
 from pipelines.budgets import choose, missed
-from pipelines.folder import digest
-from pipelines.plan import Plan, Split
+from pipelines.plan import Plan
 from pipelines.report.accuracy import assess
 from pipelines.report.detections import Pictures
 from pipelines.report.gallery import Gallery
@@ -28,7 +27,7 @@ def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
     say("exporting and measuring")
     models = _export(plan, results, run)
     rows = measured(models)
-    scored, tune = _pictures(plan, plan.scored, run), _pictures(plan, plan.tune, run)
+    scored, tune = pictures_of(plan, plan.scored, run), pictures_of(plan, plan.tune, run)
     chosen = choose(plan.flags, rows, lambda names: _maps([model for model in models if model.name in names], tune))
     rows = [row | scores for row, scores in zip(rows, assess(models, chosen, scored, tune), strict=True)]
     about = data_summary(plan.data, plan.scored.name, plan.scored.samples) | {"generated": not plan.flags.data}
@@ -64,12 +63,6 @@ def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
     for model in models:
         write(run / model.file, model.content)
     return models
-
-
-def _pictures(plan: Plan, split: Split, run: Path) -> Pictures:
-    """Detections are kept under a digest of the split and the file, so they cannot go stale."""
-    cache = run / "stages" / "detections" / digest(split.digest, plan.data.classes)
-    return Pictures(plan.data, split.name, split.samples, cache)
 
 
 def _maps(models: list[Model], tune: Pictures) -> dict[str, float]:

@@ -9,11 +9,10 @@ from compress import training
 from compress.data.mosaic import Mosaics
 from compress.files import write
 from compress.models.detector import Detector
-from compress.models.weights import load_weights, save_weights
 from flags.parsing import as_flagfile
 from flags.values import Steps
 from pipelines.bench import Bench, recipe_of
-from pipelines.folder import digest, read_record, stage_folder, write_record
+from pipelines.folder import digest, stage_folder
 from pipelines.plan import Plan
 from pipelines.stages import STAGES
 from pipelines.terminal import say
@@ -56,12 +55,12 @@ def write_flags(plan: Plan, run: Path, counts: list[Steps]) -> None:
 
 
 def _resumed(detector: Detector, bench: Bench) -> Result:
-    done, weights = bench.folder / "done.json", bench.folder / "weights.npz"
-    if not done.exists():
-        checkpoint = bench.folder / "checkpoint.npz"
+    checkpoint = bench.folder / "checkpoint.npz"
+
+    def apply() -> Detector:
         say(f"{bench.stage}: {'resuming' if checkpoint.exists() else 'starting'}")
-        save_weights(import_module(f"pipelines.stages.{bench.stage}").apply(detector, bench), weights)
-        write_record(done, bench.record)
-        checkpoint.unlink(missing_ok=True)
-    # Always as read back, so that a resumed run hands on exactly what an unbroken one does.
-    return Result(load_weights(weights), read_record(done))
+        return import_module(f"pipelines.stages.{bench.stage}").apply(detector, bench)
+
+    result = Result(bench.once("weights", apply), bench.record)
+    checkpoint.unlink(missing_ok=True)
+    return result

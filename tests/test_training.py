@@ -1,9 +1,12 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from compress import training
+from compress.data.formats import open_dataset
+from compress.data.mosaic import Mosaics
 from compress.errors import InputError
 from compress.framework import tf
 from compress.optimizers import Adam, Soap
@@ -47,6 +50,18 @@ def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):
 def test_it_stops_at_the_first_nan(narrow, mosaics):
     with pytest.raises(InputError, match=r"diverged at step \d:.*Lower --learning_rate"):
         train(Job(narrow, Recipe("adam", 1e6, warmup=2), 50), mosaics)
+
+
+def test_a_picture_that_breaks_during_training_is_named(narrow, scenes, tmp_path):
+    data = open_dataset(shutil.copytree(scenes, tmp_path / "data"))
+    mosaics = Mosaics(data.samples, data.classes, narrow.description.input_size)
+
+    def spoil(*_):
+        for sample in data.samples:
+            sample.path.write_bytes(b"")
+
+    with pytest.raises(InputError, match="not a readable picture"):
+        train(Job(narrow, Recipe("sgd", 0.001), 50), mosaics, watch=spoil)
 
 
 def test_the_papers_schedule_halves():

@@ -1,6 +1,6 @@
 """Training batches through tf.data. A batch depends only on the seed and the step, so a resumed run sees the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +16,7 @@ def batches(
     assign: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]],
     first_step: int,
     slots: Sequence[int],
-) -> tf.data.Dataset:
+) -> Iterator[tuple[tf.Tensor, ...]]:
     """(pixels, anchor labels, anchor boxes) without end. `slots` are this worker's places in each batch."""
 
     def make(step: int) -> tuple[np.ndarray, ...]:
@@ -31,10 +31,15 @@ def batches(
     maker = ThreadPoolExecutor(1)
     ahead: dict[int, Future] = {first_step: maker.submit(make, first_step)}
     specs = [tf.TensorSpec(array.shape, array.dtype) for array in ahead[first_step].result()]
+    failures: list[BaseException] = []
 
     def take(step: int) -> tuple[np.ndarray, ...]:
-        ahead[step + 1] = maker.submit(make, step + 1)
-        return ahead.pop(step).result()
+        try:
+            ahead[step + 1] = maker.submit(make, step + 1)
+            return ahead.pop(step).result()
+        except BaseException as error:  # tf.data would wrap it, and hide a Ctrl-C or a message for the user.
+            failures.append(error)
+            return tuple(np.zeros(spec.shape, spec.dtype.as_numpy_dtype) for spec in specs)
 
     def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
         arrays = tf.numpy_function(take, [step], [spec.dtype for spec in specs])
@@ -43,4 +48,7 @@ def batches(
     options = tf.data.Options()
     options.autotune.enabled = False
     options.experimental_optimization.apply_default_optimizations = False
-    return tf.data.Dataset.counter(first_step).map(load).with_options(options)
+    for batch in tf.data.Dataset.counter(first_step).map(load).with_options(options):
+        if failures:
+            raise failures[0]
+        yield batch

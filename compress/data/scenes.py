@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from PIL import Image, ImageDraw
 
 from compress.boxes import intersection
@@ -19,8 +20,13 @@ def generated_scenes(folder: Path | None = None, train: int = 600, val: int = 20
     """Writes the scenes in VOC's layout, by default into the user's cache, unless they are there already."""
     folder = folder or cache_folder() / "scenes-1"
     lists = folder / "ImageSets" / "Main"
-    if (lists / "val.txt").exists():
-        return folder
+    with FileLock(cache_folder() / "scenes.lock"):
+        if not (lists / "val.txt").exists():
+            _write_scenes(folder, lists, train, val)
+    return folder
+
+
+def _write_scenes(folder: Path, lists: Path, train: int, val: int) -> None:
     rng, ids = np.random.default_rng(0), [f"{number:04d}" for number in range(train + val)]
     for name in ids:
         picture, objects = _scene(rng)
@@ -29,7 +35,6 @@ def generated_scenes(folder: Path | None = None, train: int = 600, val: int = 20
         write(folder / "Annotations" / f"{name}.xml", _annotation(name, objects))
     write(lists / "train.txt", "\n".join(ids[:train]) + "\n")
     write(lists / "val.txt", "\n".join(ids[train:]) + "\n")
-    return folder
 
 
 def _scene(rng: np.random.Generator) -> tuple[Image.Image, list[tuple[str, np.ndarray]]]:

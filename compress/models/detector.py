@@ -70,7 +70,11 @@ class Detector:
     @property
     def digest(self) -> str:
         """The same for the same description and weights, however they were stored."""
-        digest = hashlib.sha1(json.dumps([asdict(self.description), self.steps, self.ranges]).encode())
+        # Keys at their defaults are left out, so that a later release can add keys and still resume a run.
+        said = {
+            key: value for key, value in asdict(self.description).items() if value != getattr(Description, key, None)
+        }
+        digest = hashlib.sha1(json.dumps([said, self.steps, self.ranges]).encode())
         for array in (*self.kernels.values(), *self.biases.values()):
             digest.update(array.tobytes())
         return digest.hexdigest()

@@ -12,8 +12,10 @@ from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.files import replacing
 from pipelines.report.rows import Model, found_by
+from pipelines.terminal import bar
 
 _FIELDS = ("boxes", "labels", "scores")
+_PART = 100  # pictures in one file, which is the most that a killed run scores again
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,21 @@ class Pictures:
     def found_by(self, models: Sequence[Model]) -> list[list[Detections]]:
         if self.cache is None:
             return found_by(models, self.data, self.samples)
-        paths = [self.cache / f"{hashlib.sha1(model.content).hexdigest()}.npz" for model in models]
+        digests = [hashlib.sha1(model.content).hexdigest() for model in models]
+        found: list[list[Detections]] = [[] for _ in models]
+        with bar(f"scoring {self.name}", total=len(self.samples)) as progress:
+            for start in range(0, len(self.samples), _PART):
+                samples = self.samples[start : start + _PART]
+                paths = [self.cache / f"{digest}-{start}-{len(samples)}.npz" for digest in digests]
+                for so_far, part in zip(found, self._part(models, paths, samples), strict=True):
+                    so_far += part
+                progress.update(len(samples))
+        return found
+
+    def _part(self, models: Sequence[Model], paths: list[Path], samples: Sequence[Sample]) -> list[list[Detections]]:
         found = {path: kept for path in paths if (kept := _read(path))}
         if new := {path: model for path, model in zip(paths, models, strict=True) if path not in found}:
-            for path, each in zip(new, found_by(list(new.values()), self.data, self.samples), strict=True):
+            for path, each in zip(new, found_by(list(new.values()), self.data, samples, quietly=True), strict=True):
                 _write(path, each)
                 found[path] = each
         return [found[path] for path in paths]

@@ -12,7 +12,8 @@ class Stage(NamedTuple):
     time: float  # its weight in sharing out --minutes
 
 
-BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "postprocess", "rounding", "distil")
+_FILE = ("postprocess", "licence", "max_detections", "nms_iou")  # They change what is weighed and scored.
+BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "rounding", "distil", *_FILE)
 STAGES = {
     "train": Stage(("frozen",), 0),
     "slim": Stage(BUDGETS, 4),

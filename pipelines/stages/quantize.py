@@ -33,7 +33,7 @@ def apply(detector: Detector, bench: Bench) -> Detector:
         if _fits(rounded, bench):
             return rounded
         return _priced(rounded.with_weights({}) if shared else detector, bench)  # A size budget outranks clusters.
-    rounded = _priced(detector, bench)
+    rounded = bench.once("untrained", lambda: _priced(detector, bench))
     if not bench.trains:
         return rounded
     levels = {name: Levels.of(flags.bits, step) for name, step in rounded.steps.items()}

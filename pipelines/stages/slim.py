@@ -26,6 +26,11 @@ _LATENCY_MARGIN = 0.92
 
 
 def apply(detector: Detector, bench: Bench) -> Detector:
+    slim = bench.once("untrained", lambda: _slimmed(detector, bench))
+    return slim if slim.parameters == detector.parameters else bench.recover(slim, 0.15)
+
+
+def _slimmed(detector: Detector, bench: Bench) -> Detector:
     flags, aims = bench.plan.flags, Aims(bench)
     probe = Probe(detector, bench.examples())
     moments = probe.moments(detector)
@@ -60,4 +65,4 @@ def apply(detector: Detector, bench: Bench) -> Detector:
     if not max(counts):
         return detector
     kept = kept_after(detector, order[: max(counts)])
-    return bench.recover(probe.follow(kept, {}).sweep(slimmed(detector, moments, kept)), 0.15)
+    return probe.follow(kept, {}).sweep(slimmed(detector, moments, kept))
