@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Makes this folder. From the project's root: artifacts/kitti/make.sh KITTI_DIR [FLAG...]
+# The float model is trained only if weights/float.npz is missing, and the flags are passed on to that run.
+set -euo pipefail
+data=$1 here=artifacts/kitti
+shift
+
+if [ ! -e $here/weights/float.npz ]; then
+    squeezedet run --preset=kitti --data="$data" --out=runs/kitti "$@"
+    python -c "
+from pathlib import Path
+import numpy as np
+from compress.models.weights import load_weights, save_weights
+save_weights(load_weights(Path('runs/kitti/weights/float.npz')), Path('$here/weights/float.npz'), np.float16)"
+fi
+
+# The files are scored on holdout once, by compare. This run needs only a few frames of tune for its own report.
+mkdir -p runs/gathered
+python -c "
+from pathlib import Path
+import sys
+from compress.data.formats import open_dataset
+from compress.data.splits import with_splits
+ids = with_splits(open_dataset(Path(sys.argv[1]))).splits['tune']
+Path('runs/gathered/tune.txt').write_text('\n'.join(ids[:200]))
+Path('runs/gathered/few.txt').write_text('\n'.join(ids[200:220]))" "$data"
+squeezedet run --preset=small --weights=$here/weights/float.npz --data="$data" --out=runs/small \
+    --tune_split=runs/gathered/tune.txt --split=runs/gathered/few.txt
+
+cp runs/small/models/{float,int8}.tflite runs/gathered/
+cp runs/small/models/quantize.tflite runs/gathered/small.tflite
+squeezedet compare runs/gathered/{float,int8,small}.tflite --chosen=small --data="$data" --split=holdout --out=$here
