@@ -12,20 +12,22 @@ from compress.framework import tf
 from compress.lite.builder import Builder
 from compress.lite.export import PIXELS, finish
 from compress.models.detector import Detector
-from compress.models.graph import convs
-from compress.models.network import Network, convolve
+from compress.models.graph import Conv, convs
+from compress.models.network import convolve, forward
 from compress.quiet import native_logs_hidden
 
 
 def stock_int8(detector: Detector, pictures: Sequence[np.ndarray], with_postprocess: bool = True) -> bytes:
     """Full-integer post-training quantization, calibrated on `pictures` of the input size."""
-    network, head, parts = Network(detector), convs(detector.graph)[-1], detector.head().parts
-    kernel, bias = detector.kernels[head.name], detector.biases[head.name]
+    head, parts = convs(detector.graph)[-1], detector.head().parts
+
+    def conv(layer: Conv, x: tf.Tensor, channels: slice = slice(None)) -> tf.Tensor:
+        return convolve(layer, x, detector.kernels[layer.name][..., channels], detector.biases[layer.name][channels])
 
     @tf.function(input_signature=[tf.TensorSpec((1, *pictures[0].shape))], autograph=False)
     def split_head(pixels: tf.Tensor) -> list[tf.Tensor]:
-        features = network.activations(pixels)[head.source]
-        return [convolve(head, features, kernel[..., part], bias[part]) for part in parts.values()]
+        features = forward(detector, pixels, conv)[head.source]  # Not `Network`, which would double the picture.
+        return [conv(head, features, channels) for channels in parts.values()]
 
     converter = tf.lite.TFLiteConverter.from_concrete_functions([split_head.get_concrete_function()])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]

@@ -43,7 +43,13 @@ def size_chart(report: Row) -> str:
         axes.legend(loc="lower right", fontsize=9, frameon=False)
     for i, row in enumerate(sorted(report["models"], key=lambda row: row["download_bytes"])):
         point, chosen = (row["download_bytes"] / 1000, row[key]), row["name"] == report["chosen"]
-        axes.plot(*point, "*" if chosen else "o", color=ORANGE if chosen else BLUE, markersize=15 if chosen else 7)
+        axes.plot(
+            *point,
+            "*" if chosen else "o",
+            color=ORANGE if chosen else BLUE,
+            markersize=15 if chosen else 7,
+            zorder=2 + chosen,
+        )
         axes.annotate(row["name"], point, (0, -17 if i % 2 else 10), textcoords="offset points", ha="center")
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -54,6 +54,9 @@ def test_inputs_and_outputs_keep_the_contract(trained, examples, kind):
     interpreter = load(stock_int8(trained, pictures) if kind == "stock" else export(detector), 1)
     (picture,), outputs = interpreter.get_input_details(), interpreter.get_output_details()
     assert (picture["dtype"], picture["shape"].tolist()) == (np.uint8, [1, 128, 192, 3])
+    assert {
+        tensor["shape"][0] for tensor in interpreter.get_tensor_details() if tensor["shape"][1:3].tolist() == [8, 12]
+    } == {1}
     interpreter.set_tensor(picture["index"], examples[:1])
     interpreter.invoke()
     boxes, labels, scores, count = (interpreter.get_tensor(output["index"]) for output in outputs)
