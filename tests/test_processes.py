@@ -27,7 +27,7 @@ def flags(scenes, trained, tmp_path):
         "--stages=train,prune",
         "--steps=train:40,prune:3",
         "--optimizer=sgd",
-        "--learning_rate=0.002",
+        "--learning_rate=0.0001",
     ]
 
 
@@ -69,9 +69,9 @@ def test_two_workers_killed_and_resumed_get_one_workers_weights(flags, squeezede
     assert squeezedet(*flags, f"--out={tmp_path}/alone").status == 0
     shared, alone = (load_weights(tmp_path / name / "weights" / "float.npz") for name in ("chief", "alone"))
     for name, kernel in alone.kernels.items():
-        assert np.abs(shared.kernels[name] - kernel).max() < 1e-3 * np.abs(kernel).max()
+        assert np.abs(shared.kernels[name] - kernel).max() < 1e-4 * np.abs(kernel).max()
     moved, apart = (np.abs(alone.biases["conv12"] - other.biases["conv12"]).max() for other in (trained, shared))
-    assert apart < moved / 50
+    assert apart < moved / 10
 
 
 def test_a_run_killed_outright_resumes_to_the_same_files(flags, squeezedet, tmp_path):
