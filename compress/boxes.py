@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 _TINY = 1e-9
+OWN_VOTE = 1e-9  # so that a box which overlaps nothing, not even itself, stays as it is
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,13 @@ def suppress(found: Detections, max_iou: float, limit: int) -> Detections:
         alive &= ~clashes[best]
         alive[best] = False
     return found[np.array(kept, int)]
+
+
+def voted(kept: Detections, every: Detections, min_iou: float) -> Detections:
+    """Each kept box as the mean of those of its class that overlap it, weighted by their squared scores.
+
+    This is box voting (Gidaris and Komodakis 2015): neighbouring anchors err differently, so their mean fits better.
+    """
+    votes = (iou(kept.boxes[:, None], every.boxes) > min_iou) * (kept.labels[:, None] == every.labels) * every.scores**2
+    boxes = (votes @ every.boxes + OWN_VOTE * kept.boxes) / (votes.sum(1, keepdims=True) + OWN_VOTE)
+    return Detections(boxes, kept.labels, kept.scores)

@@ -1,6 +1,6 @@
 """How to train: the settings of the one training loop."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Recipe:
     frozen: int = 0  # how many of the first convolutions are left alone
     augmentation: Augmentation = field(default_factory=Augmentation)
     seed: int = 0
+
+    def for_trained(self) -> "Recipe":
+        """For a detector that has learnt enough to choose its own anchors."""
+        aligned = replace(self, loss="aligned", anchors_per_object=2 * self.anchors_per_object)
+        return aligned if self.loss == "quality" else self
 
     def progress(self, step: int, steps: int) -> float:
         """From 0 to 1. It stays at 0 through the warm-up, when the number of steps may not be known yet."""

@@ -13,13 +13,13 @@ import numpy as np
 
 from compress import workers
 from compress.data.batches import batches
-from compress.data.mosaic import Mosaics
+from compress.data.mosaic import Focus, Mosaics
 from compress.errors import InputError
 from compress.files import replacing
 from compress.framework import tf
 from compress.models.assignment import Assigner, Targets, by_cell
 from compress.models.detector import Detector
-from compress.models.losses import LOSSES, distillation_loss
+from compress.models.losses import training_loss
 from compress.models.network import KernelMaker, Network, free_kernel
 from compress.models.weights import read_arrays
 from compress.optimizers import OPTIMIZERS
@@ -28,7 +28,6 @@ from compress.recipe import Recipe
 CHECKPOINT_SECONDS = 45.0
 _ADVANCE_EVERY, _REFRESH_EVERY, _AGREE_EVERY = 10, 40, 200  # steps
 _EARLY_REFRESHES = (2, 8, 20)
-_LABEL_WEIGHT_BESIDE_TEACHER = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class Job:
     seconds: float = 0.0
     kernel: KernelMaker = free_kernel
     teacher: Detector | None = None
+    focus: Focus | None = None
 
 
 @dataclass
@@ -81,6 +81,7 @@ def _loop(
     recipe, learner, history = job.recipe, _Learner(job), History(job.steps)
     if state:
         history = learner.restore(state)
+    mosaics = mosaics.focused(job.focus) if job.focus else mosaics
     stream = batches(mosaics, recipe, learner.assigner, len(history.losses), learner.slots)
     saved, durations = time.monotonic(), []
     while (step := len(history.losses)) != history.steps:
@@ -140,9 +141,7 @@ class _Learner:
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(variables)
             output = self.network.call(pixels, self._recipe.dropout)
-            loss = LOSSES[self._recipe.loss](self._head, output, Targets(labels, boxes))
-            if taught is not None:
-                loss = _LABEL_WEIGHT_BESIDE_TEACHER * loss + distillation_loss(self._head, output, taught)
+            loss = training_loss(self._recipe.loss, self._head, output, Targets(labels, boxes), taught)
         answering = tf.reduce_sum(tf.cast(labels >= 0, tf.float32))
         return [answering, loss, *map(tf.convert_to_tensor, tape.gradient(loss, variables))]
 

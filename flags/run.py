@@ -26,7 +26,7 @@ class RunFlags(DataFlags):
         (), values.names, "Any of train,slim,prune,cluster,quantize. By default train,slim,quantize."
     )
     minutes: float = flag(30.0, number(), "Time to spend on training, over all stages. 0 does none.", clears="steps")
-    steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes, such as train:8000.")
+    steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes: slim:900,train:8000+4000.")
 
     weights: Path | None = flag(None, values.path, "A trained detector to start from; train then runs only if named.")
     padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
@@ -39,10 +39,12 @@ class RunFlags(DataFlags):
     input_size: Size | None = flag(None, values.size, "The model's input, such as 640x480. By default fitted.")
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
     nms_iou: float | None = flag(None, number(0.01, 1), "Boxes of a class that overlap more than this are one object.")
+    voting: bool | None = flag(None, values.truth, "true averages a box with those it suppresses, as new models do.")
     max_detections: int | None = flag(None, whole(1, 300), "How many boxes the model gives at most. By default 100.")
     postprocess: bool = flag(True, bool, "false ends the file at the head, for the GPU delegate.")
     licence: str | None = flag(None, str, "The weights' licence, for the model's metadata.")
 
+    speedup: float = flag(1.0, number(1, 100), "slim: aim to run this many times as fast as the full int8 model.")
     bits: int = flag(6, whole(2, 8), "quantize: each kernel keeps at most 2^bits different values.")
     rounding: str = flag(
         "priced", one_of("priced", "nearest"), "quantize: priced spends bits where they matter; nearest does not."

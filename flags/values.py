@@ -17,14 +17,18 @@ class Size(NamedTuple):
 
 class Steps(NamedTuple):
     stage: str
-    number: int
+    rounds: tuple[int, ...]
 
     def __str__(self) -> str:
-        return f"{self.stage}:{self.number}"
+        return f"{self.stage}:{'+'.join(map(str, self.rounds))}"
 
 
 def path(text: str) -> Path:
     return Path(text).expanduser()
+
+
+def truth(text: str) -> bool:
+    return one_of("true", "false")(text) == "true"
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -70,10 +74,12 @@ def sizes(text: str) -> tuple[Size, ...]:
 
 
 def steps(text: str) -> tuple[Steps, ...]:
-    matches = [re.fullmatch(r"(\w+):(\d+)", part) for part in names(text)]
+    matches = [re.fullmatch(r"(\w+):(\d+|(?<=train:)[1-9]\d*(\+[1-9]\d*)+)", part) for part in names(text)]
     if not all(matches):
-        raise ValueError("give stage:count pairs, such as train:8000,quantize:500")
-    return tuple(Steps(match[1], int(match[2])) for match in matches if match)
+        raise ValueError(
+            "give stage:count pairs, such as train:8000,quantize:500, or rounds of train, such as train:8000+4000"
+        )
+    return tuple(Steps(match[1], tuple(map(int, match[2].split("+")))) for match in matches if match)
 
 
 def _quantity(text: str, units: dict[str, float], example: str) -> float:

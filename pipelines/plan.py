@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from compress.data.dataset import IGNORED, Dataset, Sample
+from compress.budget.limits import Length
+from compress.data.dataset import Dataset, Sample
 from compress.data.fitting import Shapes
 from compress.data.pictures import Size, fingerprint, read_picture
-from compress.data.splits import select, shuffled
+from compress.data.splits import has_objects, training_samples
 from compress.errors import InputError
 from compress.lite.runner import cores
 from compress.models.detector import Detector
 from flags.run import RunFlags
 from pipelines.inputs import scored_data
 from pipelines.stages import STAGES, TRAIN_SHARE
-from pipelines.start import crop_size_for, given_detector, in_order_of, starting_detector, takes_backbone
+from pipelines.start import crop_size_for, given_detector, starting_detector, takes_backbone
 from pipelines.terminal import bar
 
 _DEFAULT_STAGES = ("train", "slim", "quantize")
-_MOST_SET_ASIDE = 300
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Plan:
     def from_nothing(self) -> bool:
         return self.flags.weights is None and not takes_backbone(self.flags)
 
-    def length(self, stage: str) -> tuple[int | None, float]:
-        """How long a stage trains: a number of steps, or else None and seconds."""
+    def lengths(self, stage: str) -> list[Length]:
+        """How long each round of a stage trains. Only train can have more than one."""
         if stage in (steps := dict(self.flags.steps)):
-            return steps[stage], 0.0
+            return [Length(count) for count in steps[stage]]
         others = sum(STAGES[name].time for name in self.stages)
         first = 0 if "train" not in self.stages else TRAIN_SHARE if others else 1
         seconds = 60 * self.flags.minutes * (first if stage == "train" else (1 - first) * STAGES[stage].time / others)
-        return (None, round(seconds, 3)) if seconds else (0, 0.0)
+        return [Length.of(seconds)]
 
 
 def stages_of(flags: RunFlags) -> tuple[str, ...]:
@@ -62,7 +62,7 @@ def stages_of(flags: RunFlags) -> tuple[str, ...]:
     stages = flags.stages or _DEFAULT_STAGES[flags.weights is not None :]
     if flags.weights is None and "train" not in stages:
         raise InputError("--stages leaves out train, so there is nothing to compress. Add train, or give --weights.")
-    if flags.weights is None and not dict(flags.steps).get("train", flags.minutes):
+    if flags.weights is None and not any(dict(flags.steps).get("train", [flags.minutes])):
         raise InputError("--minutes=0 trains nothing, so there is nothing to compress. Give --weights, or more time.")
     return tuple(stage for stage in STAGES if stage in stages)
 
@@ -72,9 +72,9 @@ def make_plan(flags: RunFlags) -> Plan:
     given = given_detector(flags)
     data, split, scored = scored_data(flags)
     train, tune = _training_samples(flags, data, scored)
-    data = in_order_of(given, data) if given else data
+    data = (given and data.in_order_of(given.description.classes)) or data
     for name, samples in ((flags.train_split, train), (flags.tune_split or flags.train_split, tune), (split, scored)):
-        if not _has_objects(samples, data):
+        if not has_objects(samples, data):
             raise InputError(f"{data.root}: {name} has no {', '.join(data.classes[:8])}. Check it, and --classes.")
     shapes = Shapes(train, data.classes)
     start, new_head = starting_detector(flags, given, data, shapes, "train" in stages)
@@ -87,13 +87,7 @@ def make_plan(flags: RunFlags) -> Plan:
 def _training_samples(
     flags: RunFlags, data: Dataset, scored: Sequence[Sample]
 ) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
-    train = select(data, flags.train_split)
-    if flags.tune_split:
-        tune = tuple(shuffled(select(data, flags.tune_split)))  # Curves and searches use only the first so many.
-    else:
-        mixed, aside = tuple(shuffled(train)), min(len(train) // 10, _MOST_SET_ASIDE)
-        can_spare = _has_objects(mixed[:aside], data) and _has_objects(mixed[aside:], data)
-        tune, train = (mixed[:aside], mixed[aside:]) if can_spare else (train, train)
+    train, tune = training_samples(data, flags.train_split, flags.tune_split)
     reported = {sample.id for sample in scored}
     for name, samples in (("train_split", train), ("tune_split" if flags.tune_split else "train_split", tune)):
         if shared := [sample.id for sample in samples if sample.id in reported]:
@@ -102,10 +96,6 @@ def _training_samples(
                 "Give splits that share none."
             )
     return train, tune
-
-
-def _has_objects(samples: Sequence[Sample], data: Dataset) -> bool:
-    return any((sample.objects(data.classes)[1] != IGNORED).any() for sample in samples)
 
 
 def _checked(name: str, samples: Sequence[Sample]) -> str:

@@ -3,13 +3,14 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from compress.budget.bench import whole_pictures
 from compress.files import write
 from compress.lite.export import export, layer_names
 from compress.lite.stock import stock_int8
 from compress.methods.calibrate import calibrated
 from compress.metrics.scoring import fine_map, score
 from compress.models.weights import save_weights
-from pipelines.bench import calibration_pictures, pictures_of
+from pipelines.bench import pictures_of
 from pipelines.budgets import choose, missed
 from pipelines.plan import Plan
 from pipelines.report.accuracy import assess
@@ -44,7 +45,7 @@ def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
 
 
 def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
-    pictures, files = calibration_pictures(plan), {}
+    pictures, files = whole_pictures(plan.train.samples, plan.start.description.input_size), {}
     for name, result in results.items():
         detector = as_shipped(result.detector, plan.flags, plan.data)
         save_weights(detector, run / "weights" / f"{name}.npz")

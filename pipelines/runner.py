@@ -1,17 +1,19 @@
 """Running a plan's stages, each from where it was left."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from compress import training
+from compress.budget.bench import joined
 from compress.data.mosaic import Mosaics
 from compress.files import write
 from compress.models.detector import Detector
 from flags.parsing import as_flagfile
 from flags.values import Steps
-from pipelines.bench import Bench, recipe_of
+from pipelines.bench import RunBench, recipe_of
 from pipelines.folder import digest, stage_folder
 from pipelines.plan import Plan
 from pipelines.stages import STAGES
@@ -34,15 +36,19 @@ def run_stages(plan: Plan, run: Path) -> dict[str, Result]:
     detector, counts = plan.start, list[Steps]()
     write_flags(plan, run, counts)
     for stage in plan.stages:
-        full = results["float"].detector
         settings = [getattr(plan.flags, name) for name in STAGES[stage].flags]
         chooses = "max_size" in STAGES[stage].flags  # A budget search looks at the tuning pictures and at what follows.
         sees = [plan.train.digest, *([plan.tune.digest, plan.stages] if chooses else [])]
-        key = digest(detector.digest, full.digest, sees, asdict(recipe_of(plan)), settings)
-        bench = Bench(plan, stage, stage_folder(run, stage, key, *plan.length(stage)), mosaics, full)
-        result = results["float" if stage == "train" else stage] = _resumed(detector, bench)
-        detector = result.detector
-        counts.append(Steps(stage, result.record.get("training", {}).get("steps", 0)))
+        records = []
+        for number, length in enumerate(plan.lengths(stage)):
+            full = detector if stage == "train" else results["float"].detector
+            key = digest(detector.digest, full.digest, sees, asdict(recipe_of(plan)), settings)
+            bench = RunBench.of(plan, stage, number, stage_folder(run, stage, key, *length), mosaics, full)
+            detector = _resumed(detector, bench)
+            records.append(bench.record)
+        record = {"training": reduce(joined, (each["training"] for each in records))} if records[1:] else records[0]
+        results["float" if stage == "train" else stage] = Result(detector, record)
+        counts.append(Steps(stage, tuple(record.get("training", {}).get("steps", 0) for record in records)))
         write_flags(plan, run, counts)
     training.dismiss()
     return results
@@ -54,13 +60,15 @@ def write_flags(plan: Plan, run: Path, counts: list[Steps]) -> None:
     write(run / "flags.txt", as_flagfile(replace(plan.flags, stages=plan.stages, steps=steps), ("preset", "json")))
 
 
-def _resumed(detector: Detector, bench: Bench) -> Result:
-    checkpoint = bench.folder / "checkpoint.npz"
+def _resumed(detector: Detector, bench: RunBench) -> Detector:
+    def checkpoints() -> list[Path]:
+        return list(bench.folder.glob("checkpoint*.npz"))
 
     def apply() -> Detector:
-        say(f"{bench.stage}: {'resuming' if checkpoint.exists() else 'starting'}")
+        say(f"{bench.stage}: {'resuming' if checkpoints() else 'starting'}")
         return import_module(f"pipelines.stages.{bench.stage}").apply(detector, bench)
 
-    result = Result(bench.once("weights", apply), bench.record)
-    checkpoint.unlink(missing_ok=True)
+    result = bench.once("weights", apply)
+    for checkpoint in checkpoints():
+        checkpoint.unlink()
     return result

@@ -30,18 +30,12 @@ def takes_backbone(flags: RunFlags) -> bool:
     return flags.backbone != "none" and ARCHITECTURES[flags.model].has_backbone
 
 
-def in_order_of(given: Detector, data: Dataset) -> Dataset:
-    """The data set with its classes in the head's order, if they are the same classes in any letter case."""
-    ours, theirs = {name.casefold(): name for name in data.classes}, _folded(given.description.classes)
-    return replace(data, classes=tuple(ours[name] for name in theirs)) if sorted(ours) == sorted(theirs) else data
-
-
 def starting_detector(
     flags: RunFlags, given: Detector | None, data: Dataset, shapes: Shapes, trains: bool
 ) -> tuple[Detector, bool]:
     """The detector that the first stage takes, and whether its head is new."""
     same_anchors = given and _anchors(flags) in ((), given.description.anchors)
-    if given and _folded(given.description.classes) == _folded(data.classes) and same_anchors:
+    if given and data.in_order_of(given.description.classes) and same_anchors:
         width, height = flags.input_size or given.description.input_size
         about = replace(given.description, input_size=(width, height))
         return Detector(about, given.kernels, given.biases), False
@@ -69,29 +63,22 @@ def as_shipped(detector: Detector, flags: RunFlags, data: Dataset) -> Detector:
     inherited = about.licence if about.licence != Description.licence else None
     licence = flags.licence or inherited or (_KITTI_LICENCE if data.metric == "kitti_ap11" else about.licence)
     nms_iou, max_detections = flags.nms_iou or about.nms_iou, flags.max_detections or about.max_detections
-    return replace(
-        detector, description=replace(about, nms_iou=nms_iou, max_detections=max_detections, licence=licence)
-    )
+    voting = about.voting or flags.weights is None if flags.voting is None else flags.voting
+    about = replace(about, nms_iou=nms_iou, voting=voting, max_detections=max_detections, licence=licence)
+    return replace(detector, description=about)
 
 
 def crop_size_for(flags: RunFlags, detector: Detector, shapes: Shapes) -> Size:
-    """The size of training pictures. It is the input size where a crop's cells would not lie as the input's do."""
+    """The size of training pictures."""
     about, pitch = detector.description, stride(detector.graph)
     if min(about.input_size) < 2 * pitch:
         raise InputError(f"--input_size is too small for this model. Make each side at least {2 * pitch}.")
-    regular = (
-        about.anchor_centres == "cell" and about.padding == "same" and not any(n % pitch for n in about.input_size)
-    )
     if not flags.crop_size:
-        return shapes.crop_size(about.input_size, pitch) if regular else about.input_size
-    if flags.crop_size != about.input_size and (not regular or any(n % pitch for n in flags.crop_size)):
+        return shapes.crop_size(detector)
+    if flags.crop_size != about.input_size and (not detector.croppable or any(n % pitch for n in flags.crop_size)):
         raise InputError(f"--crop_size must equal the input size, unless both are multiples of {pitch}. Leave it out.")
     return flags.crop_size.width, flags.crop_size.height
 
 
 def _anchors(flags: RunFlags) -> tuple[tuple[float, float], ...]:
     return tuple((float(width), float(height)) for width, height in flags.anchors)
-
-
-def _folded(names: tuple[str, ...]) -> list[str]:
-    return [name.casefold() for name in names]

@@ -1,7 +1,7 @@
 """A labelled set of pictures, the same whatever format it was read from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +48,8 @@ class Dataset:
     samples: tuple[Sample, ...]
     splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # name to sample ids
     mended: tuple[str, ...] = ()  # harmless faults that were put right on reading, a line each
+
+    def in_order_of(self, classes: Sequence[str]) -> "Dataset | None":
+        """With its classes in this order, or None unless they are the same classes in any letter case."""
+        ours, theirs = {name.casefold(): name for name in self.classes}, [name.casefold() for name in classes]
+        return replace(self, classes=tuple(ours[name] for name in theirs)) if sorted(ours) == sorted(theirs) else None

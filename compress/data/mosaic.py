@@ -5,7 +5,9 @@ background; packing windows gives several times the objects for the same arithme
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,6 +20,8 @@ from compress.recipe import Augmentation
 
 _NARROWEST_TILE = 64
 _VISIBLE = 0.7  # An object with less than this inside its tile is neither object nor background.
+_FALSE_ALARMS = 0.25  # the share of windows placed on them, once they are known
+_SMALL_AREA = 6000  # An object much larger than this seldom fits the room left on a canvas.
 
 
 @dataclass(frozen=True)
@@ -27,20 +31,50 @@ class Example:
     labels: np.ndarray  # [n], class indices or IGNORED
 
 
+class Spots(NamedTuple):
+    """Boxes to centre windows on."""
+
+    picture: np.ndarray  # [n]
+    boxes: np.ndarray  # [n, 4], in their pictures' own pixels
+    weight: np.ndarray  # [n]
+
+
+class Focus(NamedTuple):
+    objects: Spots
+    false_alarms: Spots
+
+
+def rarity(labels: np.ndarray, classes: int) -> np.ndarray:
+    """A weight for each class. All count the same in mAP, so a rare one is drawn more often than its share."""
+    return np.maximum(np.bincount(labels, minlength=classes), 1) ** -0.7
+
+
 class Mosaics:
     def __init__(self, samples: Sequence[Sample], classes: Sequence[str], input_size: Size) -> None:
         self._paths = [sample.path for sample in samples]
         self._input_size = np.array(input_size, float)
         self._pictures = DecodedPictures(input_size)
-        self._objects = []
-        for sample in samples:
-            boxes, labels = sample.objects(classes)
-            self._objects.append((boxes * np.tile(self._input_size / picture_size(sample.path), 2), labels))
-        rows = [(i, j, k) for i, (_, kinds) in enumerate(self._objects) for j, k in enumerate(kinds) if k != IGNORED]
-        self._subjects = np.array(rows, int).reshape(-1, 3)
-        # Every class counts the same in mAP, so a rare one is drawn more often than its share.
-        weight = np.bincount(self._subjects[:, 2])[self._subjects[:, 2]] ** -0.7
-        self._cumulative = np.cumsum(weight) / weight.sum()
+        self._scales = np.array([np.tile(self._input_size / picture_size(path), 2) for path in self._paths])
+        objects = (sample.objects(classes) for sample in samples)
+        self._objects = [(boxes * scale, labels) for (boxes, labels), scale in zip(objects, self._scales, strict=True)]
+        boxes, labels = (np.concatenate(part) for part in zip(*self._objects, strict=True))
+        picture = np.repeat(np.arange(len(samples)), [len(each) for _, each in self._objects])
+        real = labels != IGNORED
+        self._aim(picture[real], boxes[real], rarity(labels[real], len(classes))[labels[real]])
+
+    def focused(self, focus: Focus) -> "Mosaics":
+        """The same pictures, with windows placed by `focus`."""
+        parts = []
+        for (picture, boxes, weight), share in zip(focus, (1 - _FALSE_ALARMS, _FALSE_ALARMS), strict=True):
+            boxes = boxes * self._scales[picture]
+            weight = weight * np.sqrt(1 + geometry.area(boxes) / _SMALL_AREA)
+            parts.append((picture, boxes, share * weight / (weight.sum() or 1)))
+        other = copy(self)
+        other._aim(*map(np.concatenate, zip(*parts, strict=True)))
+        return other
+
+    def _aim(self, picture: np.ndarray, boxes: np.ndarray, weight: np.ndarray) -> None:
+        self._picture, self._boxes, self._cumulative = picture, boxes, np.cumsum(weight) / weight.sum()
 
     def example(self, how: Augmentation, rng: np.random.Generator) -> Example:
         width, height = how.canvas or self._input_size.astype(int)
@@ -87,15 +121,13 @@ class Mosaics:
 
     def _subject(self, room: np.ndarray | float, background: float, rng: np.random.Generator) -> tuple[int, np.ndarray]:
         """A picture and a box in it to centre a window on: an object that fits `room`, or else any spot."""
-        if len(self._subjects) and rng.random() >= background:
-            for picture, index, _ in self._subjects[np.searchsorted(self._cumulative, rng.random(4))]:
-                box = self._objects[picture][0][index]
-                if (geometry.sizes(box) <= room).all():
-                    return picture, box
+        if len(self._boxes) and rng.random() >= background:
+            for index in np.searchsorted(self._cumulative, rng.random(4)):
+                if (geometry.sizes(self._boxes[index]) <= room).all():
+                    return self._picture[index], self._boxes[index]
         spot = rng.random(2) * self._input_size
-        if len(self._subjects) and rng.random() < 0.6:  # False alarms gather where other pictures have their objects.
-            picture, index, _ = rng.choice(self._subjects)
-            spot[1] = geometry.centres(self._objects[picture][0][index])[1]
+        if len(self._boxes) and rng.random() < 0.6:  # False alarms gather where other pictures have their objects.
+            spot[1] = geometry.centres(rng.choice(self._boxes))[1]
         return int(rng.integers(len(self._paths))), np.concatenate(
             [spot - _NARROWEST_TILE / 2, spot + _NARROWEST_TILE / 2]
         )

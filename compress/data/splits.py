@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from compress.data.dataset import Dataset, Sample
+from compress.data.dataset import IGNORED, Dataset, Sample
 from compress.data.listing import bare, folded, folder_of, split_named, split_of, stem_of
 from compress.data.reading import Reading
 from compress.errors import InputError
@@ -17,6 +17,7 @@ from compress.files import read_text
 
 _MAX_LIST_BYTES = 200_000_000
 _KITTI_TUNE = 1000
+_MOST_SET_ASIDE = 300
 _LIST_FOLDER = re.compile(r"(^|/)imagesets(/main)?$")
 _CLASS_LIST_LINE = re.compile(r"\S+\s+(-1|0|1)")  # VOC's aeroplane_train.txt marks each picture in or out of a class.
 
@@ -94,6 +95,22 @@ def select(data: Dataset, split: str) -> tuple[Sample, ...]:
     if not ids:
         raise InputError(f"split {split} of {data.root} is empty. Name another, or add pictures.")
     return tuple(by_id[name] for name in ids)
+
+
+def training_samples(
+    data: Dataset, train_split: str, tune_split: str | None
+) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
+    """Those to train on, and those to make choices on: `tune_split`, or else a part set aside from the others."""
+    train = select(data, train_split)
+    if tune_split:
+        return train, tuple(shuffled(select(data, tune_split)))  # Curves and searches use only the first so many.
+    mixed, aside = tuple(shuffled(train)), min(len(train) // 10, _MOST_SET_ASIDE)
+    can_spare = has_objects(mixed[:aside], data) and has_objects(mixed[aside:], data)
+    return (mixed[aside:], mixed[:aside]) if can_spare else (train, train)
+
+
+def has_objects(samples: Sequence[Sample], data: Dataset) -> bool:
+    return any((sample.objects(data.classes)[1] != IGNORED).any() for sample in samples)
 
 
 def _drawn(data: Dataset, pool: set[str]) -> dict[str, tuple[str, ...]]:

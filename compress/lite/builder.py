@@ -124,6 +124,11 @@ class Builder:
     def maximum(self, a: Tensor, b: Any) -> Tensor:
         return self.pairwise("MAXIMUM", a, b)
 
+    def product(self, a: Tensor, b: Tensor) -> Tensor:
+        """Of two matrices."""
+        result = self.tensor((a.shape[0], b.shape[1]))
+        return self.op("BATCH_MATMUL", [a, b], result, options=schema.BatchMatMulOptionsT())
+
     def exp(self, x: Tensor) -> Tensor:
         return self.op("EXP", [x], self.tensor(x.shape))
 
@@ -142,7 +147,7 @@ class Builder:
         shape = np.empty(x.shape, []).reshape(shape).shape
         return self.op("RESHAPE", [x, self.constant(shape, np.int32)], self.tensor(shape, x.dtype, x.grid))
 
-    def gather(self, x: Tensor, index: Tensor | Sequence[int], axis: int = 0) -> Tensor:
+    def gather(self, x: Tensor, index: Tensor | Sequence[int] | int, axis: int = 0) -> Tensor:
         index = index if isinstance(index, Tensor) else self.constant(index, np.int32)
         result = self.tensor(x.shape[:axis] + index.shape + x.shape[axis + 1 :], x.dtype, x.grid)
         return self.op("GATHER", [x, index], result, options=schema.GatherOptionsT(axis=axis))
@@ -165,6 +170,9 @@ class Builder:
         for name, tensor in {"image": picture, **outputs}.items():
             self.graph.tensors[tensor.index].name = name
         self.graph.inputs, self.graph.outputs = [picture.index], [tensor.index for tensor in outputs.values()]
+        return self.packed()
+
+    def packed(self) -> bytes:
         packer = flatbuffers.Builder(sum(len(b.data) for b in self.model.buffers if b.data is not None) + 100_000)
         packer.Finish(self.model.Pack(packer), file_identifier=b"TFL3")
         return bytes(packer.Output())

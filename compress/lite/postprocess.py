@@ -3,6 +3,7 @@
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from compress.boxes import OWN_VOTE
 from compress.lite.builder import Builder, Tensor
 from compress.models.head import CANDIDATES, SCORE_FLOOR, Head, decode
 
@@ -35,12 +36,35 @@ def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offse
     kept, kept_scores, count = b.tensor((limit,), np.int32), b.tensor((limit,)), b.tensor((), np.int32)
     settings = [b.constant(limit, np.int32), *map(b.constant, (head.nms_iou, SCORE_FLOOR, 0.0))]
     b.op("NON_MAX_SUPPRESSION_V5", [apart, scores, *settings], kept, kept_scores, count)
+    chosen = b.gather(boxes, kept)
+    if head.voting:
+        votes = _overlapping(b, apart, kept, head.nms_iou) * (scores * scores * _above(b, scores, SCORE_FLOOR))
+        total = b.product(votes, b.constant(np.ones((*scores.shape, 1)))) + OWN_VOTE
+        chosen = b.minimum(b.pairwise("DIV", b.product(votes, boxes) + chosen * OWN_VOTE, total), 1.0)
     return {
-        "location": b.reshape(b.gather(boxes, kept), 1, limit, 4),
+        "location": b.reshape(chosen, 1, limit, 4),
         "category": b.reshape(b.gather(label, kept), 1, limit),
         "score": b.reshape(kept_scores, 1, limit),
         "number of detections": b.real(b.reshape(count, 1)),
     }
+
+
+def _overlapping(b: Builder, boxes: Tensor, kept: Tensor, min_iou: float) -> Tensor:
+    """[kept, boxes]: 1 where the two overlap by more than `min_iou`, and otherwise 0."""
+    sides = b.op("TRANSPOSE", [boxes, b.constant([1, 0], np.int32)], b.tensor(boxes.shape[::-1]))
+    rows, low, high = b.reshape(kept, -1, 1), b.gather(sides, [0, 1]), b.gather(sides, [2, 3])
+
+    def area(size: Tensor) -> Tensor:
+        return b.gather(size, 0) * b.gather(size, 1)
+
+    ends = b.minimum(b.gather(high, rows, axis=1), b.reshape(high, 2, 1, -1))
+    shared = area(b.maximum(ends - b.maximum(b.gather(low, rows, axis=1), b.reshape(low, 2, 1, -1)), 0.0))
+    areas = area(high - low)
+    return _above(b, shared * (1 + 1 / min_iou) - areas, b.gather(areas, rows))
+
+
+def _above(b: Builder, x: Tensor, bar: Tensor | float) -> Tensor:
+    return b.real(b.op("GREATER", [x, bar if isinstance(bar, Tensor) else b.constant(bar)], b.tensor(x.shape, bool)))
 
 
 def _with_area(b: Builder, boxes: Tensor, number: Tensor) -> Tensor:

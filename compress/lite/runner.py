@@ -20,6 +20,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def latency_threads() -> int:
+    """Apps seldom get more than a phone's four big cores."""
+    return min(cores(), 4)
+
+
 @contextmanager
 def _refusing(name: str, doing: str) -> Iterator[None]:
     try:

@@ -1,9 +1,9 @@
-"""The stock converter's int8 model, with our post-processing: the row that ours are compared with."""
+"""The stock converter's models, with our post-processing: the rows that ours are compared with."""
 
 import contextlib
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -16,31 +16,55 @@ from compress.models.graph import Conv, convs
 from compress.models.network import convolve, forward
 from compress.quiet import native_logs_hidden
 
+Parts = Callable[[tf.Tensor], list[tf.Tensor]]  # from float pixels to the head's three parts
+
 
 def stock_int8(detector: Detector, pictures: Sequence[np.ndarray], with_postprocess: bool = True) -> bytes:
     """Full-integer post-training quantization, calibrated on `pictures` of the input size."""
-    head, parts = convs(detector.graph)[-1], detector.head().parts
+    return completed(converted(split_head(detector), detector, **int8_settings(pictures)), detector, with_postprocess)
+
+
+def int8_settings(pictures: Sequence[np.ndarray]) -> dict[str, object]:
+    return {
+        "optimizations": [tf.lite.Optimize.DEFAULT],
+        "representative_dataset": lambda: ([pixels[None].astype(np.float32)] for pixels in pictures),
+        "target_spec": tf.lite.TargetSpec([tf.lite.OpsSet.TFLITE_BUILTINS_INT8]),
+        "inference_input_type": tf.int8,
+    }
+
+
+def split_head(detector: Detector) -> Parts:
+    head = convs(detector.graph)[-1]
 
     def conv(layer: Conv, x: tf.Tensor, channels: slice = slice(None)) -> tf.Tensor:
         return convolve(layer, x, detector.kernels[layer.name][..., channels], detector.biases[layer.name][channels])
 
-    @tf.function(input_signature=[tf.TensorSpec((1, *pictures[0].shape))], autograph=False)
-    def split_head(pixels: tf.Tensor) -> list[tf.Tensor]:
+    def parts(pixels: tf.Tensor) -> list[tf.Tensor]:
         features = forward(detector, pixels, conv)[head.source]  # Not `Network`, which would double the picture.
-        return [conv(head, features, channels) for channels in parts.values()]
+        return [conv(head, features, channels) for channels in detector.head().parts.values()]
 
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([split_head.get_concrete_function()])
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = lambda: ([pixels[None].astype(np.float32)] for pixels in pictures)
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-    converter.inference_input_type = tf.int8
+    return parts
+
+
+def converted(parts: Parts, detector: Detector, **settings: object) -> bytes:
+    """The converter's own file, which ends at the head. `settings` are its attributes."""
+    pixels = tf.TensorSpec((1, *detector.description.input_size[::-1], 3))
+    function = tf.function(parts, input_signature=[pixels], autograph=False)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function()])
+    for name, value in settings.items():
+        setattr(converter, name, value)
     with native_logs_hidden(), warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        b = Builder(schema.ModelT.InitFromPackedBuf(converter.convert()))
+        return converter.convert()
 
-    signed = b.existing(b.graph.inputs[0])
-    picture = b.tensor(signed.shape, np.uint8, PIXELS)
-    b.op("QUANTIZE", [picture], signed)
+
+def completed(file: bytes, detector: Detector, with_postprocess: bool = True) -> bytes:
+    """A `converted` file with our input, outputs and metadata."""
+    b = Builder(schema.ModelT.InitFromPackedBuf(file))
+    theirs = b.existing(b.graph.inputs[0])
+    picture = b.tensor(theirs.shape, np.uint8, PIXELS)
+    b.op("QUANTIZE" if theirs.dtype == np.int8 else "DEQUANTIZE", [picture], theirs)
     b.graph.operators.insert(0, b.graph.operators.pop())
     outputs = sorted(b.graph.outputs, key=lambda index: b.graph.tensors[index].name)  # Identity, Identity_1, ...
     b.model.signatureDefs = None
-    return finish(b, detector, picture, dict(zip(parts, map(b.existing, outputs), strict=True)), with_postprocess)
+    parts = dict(zip(detector.head().parts, map(b.existing, outputs), strict=True))
+    return finish(b, detector, picture, parts, with_postprocess)

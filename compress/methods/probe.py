@@ -1,7 +1,7 @@
 """Second-order statistics: how much the detections suffer from a change to each layer.
 
-A change D [inputs, out] to a layer costs about sum(sensitivity * diag(D' covariance D)), the Kronecker-factored Fisher
-information of Martens and Grosse (2015). No labels are used.
+A change D [inputs, out] to a layer costs about trace(D' covariance D fisher), the Kronecker-factored Fisher information
+of Martens and Grosse (2015). No labels are used.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +22,8 @@ _BOX_CURVATURE = 25.0  # An offset wrong by 0.05 is then about as bad as a confi
 _SOFTENING = 4.0
 _DAMPING = 0.01
 _INT8_NOISE = 2e-3  # of the mean variance: about what rounding the activations adds to every input
+_COUPLING = 0.9  # how far the measured correlation between outputs is trusted
+_HEAD_EXCESS = 2.0  # Each of the head's outputs matters at places of its own, so it loses more than the factors say.
 _TEMPER = 0.5  # Places are weighted by this power of their sensitivity: at 1, a few objects would decide everything.
 
 
@@ -31,7 +33,11 @@ class Moments:
 
     mean: np.ndarray  # [inputs]
     covariance: np.ndarray  # [inputs, inputs], damped
-    sensitivity: np.ndarray  # [out]
+    fisher: np.ndarray  # [out, out], damped
+
+    @property
+    def sensitivity(self) -> np.ndarray:
+        return self.fisher.diagonal()
 
 
 @dataclass(frozen=True)
@@ -52,26 +58,33 @@ class Probe:
     def __init__(self, detector: Detector, pixels: np.ndarray) -> None:
         self._batches = np.array_split(pixels, max(1, len(pixels) // _BATCH))
         self._places: dict[str, list[_Places]] = {name: [] for name in detector.kernels}
-        self.sensitivity = {name: np.zeros(len(bias)) for name, bias in detector.biases.items()}
+        self._fisher = {name: np.zeros((len(bias),) * 2) for name, bias in detector.biases.items()}
         rng, head = np.random.default_rng(0), detector.head(pixels.shape[2:0:-1])
         gradients = tf.function(lambda batch, seed: _gradients(detector, head, batch, seed), autograph=False)
         for number, batch in enumerate(self._batches):
             for name, (output, by_place, by_channel) in gradients(batch, tf.constant([0, number])).items():
-                self.sensitivity[name] += by_channel.numpy() / len(pixels)
+                self._fisher[name] += by_channel.numpy() / len(pixels)
                 wanted = np.clip(24 * np.prod(detector.kernels[name].shape[:3]), 8000, 32000) / len(self._batches)
                 index, weight = _drawn(by_place.numpy() ** _TEMPER, wanted, rng)
                 self._places[name].append(_Places(index, weight, np.asarray(output)[index]))
-        for name, values in self.sensitivity.items():
-            self.sensitivity[name] = values + 1e-3 * values.mean() + 1e-20
+        for fisher in self._fisher.values():
+            own = fisher.diagonal() + 1e-3 * fisher.diagonal().mean() + 1e-20
+            fisher *= _COUPLING
+            np.fill_diagonal(fisher, own)
+        self._fisher[detector.graph[-1].name] *= _HEAD_EXCESS
+
+    @property
+    def sensitivity(self) -> dict[str, np.ndarray]:
+        return {name: fisher.diagonal() for name, fisher in self._fisher.items()}
 
     def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "Probe":
         """The probe for the same detector with only the `kept` channels of some layers, or those scaled by `gains`."""
         other = copy(self)
-        other._places, other.sensitivity = {}, {}
+        other._places, other._fisher = {}, {}
         for name, places in self._places.items():
             channels, gain = kept.get(name, slice(None)), np.float32(gains.get(name, 1.0))
             other._places[name] = [replace(each, output=each.output[:, channels] * gain) for each in places]
-            other.sensitivity[name] = self.sensitivity[name][channels] / gain**2
+            other._fisher[name] = self._fisher[name][channels][:, channels] / np.multiply.outer(gain, gain)
         return other
 
     def moments(self, detector: Detector) -> dict[str, Moments]:
@@ -111,11 +124,11 @@ class Probe:
         variance = np.maximum(covariance.diagonal(), 0) + 1e-2 * mean**2
         damping = _DAMPING + len(mean) * crowding / 8  # Few places for many inputs: lean on them less.
         covariance[np.diag_indices(len(mean))] += damping * variance + _INT8_NOISE * variance.mean() + 1e-12
-        return Moments(mean, covariance.T, self.sensitivity[layer.name]), mean_error, pull - np.outer(mean, mean_error)
+        return Moments(mean, covariance.T, self._fisher[layer.name]), mean_error, pull - np.outer(mean, mean_error)
 
 
 def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tensor) -> dict[str, tuple[tf.Tensor, ...]]:
-    """Each layer's output before its activation, and the squared gradient there by place and by channel."""
+    """Each layer's output before its activation, the squared gradient there by place, and its products by channel."""
     outputs = {}
 
     def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
@@ -134,10 +147,11 @@ def _gradients(detector: Detector, head: Head, pixels: tf.Tensor, seed: tf.Tenso
         roots = [tf.sqrt(sure * (1 - sure)) * confidence[:, None], sure * tf.sqrt(odds) * centred]
         terms = tf.concat([*roots, sure * _BOX_CURVATURE**0.5 * offsets], 1)
         total = tf.reduce_sum(terms * tf.sign(tf.random.stateless_normal(tf.shape(terms), seed)))
-    squares = {name: tf.square(gradient) for name, gradient in tape.gradient(total, outputs).items()}
-    return {
-        n: (outputs[n], tf.reduce_sum(square, 3), tf.reduce_sum(square, (0, 1, 2))) for n, square in squares.items()
-    }
+    found = {}
+    for name, gradient in tape.gradient(total, outputs).items():
+        rows = tf.reshape(gradient, (-1, gradient.shape[3]))
+        found[name] = outputs[name], tf.reduce_sum(tf.square(gradient), 3), tf.matmul(rows, rows, transpose_a=True)
+    return found
 
 
 def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[tuple[np.ndarray, ...], np.ndarray]:

@@ -54,3 +54,17 @@ class RoundedKernel(Kernel):
         exact, levels = self._inner.read() * self._nonzero, self._levels
         rounded = tf.clip_by_value(tf.round(exact / levels.step), levels.low, levels.high) * levels.step
         return tf.stop_gradient(rounded) + (exact - tf.stop_gradient(exact))
+
+
+class HeldKernel(Kernel):
+    """A kernel whose `held` inputs [height × width × in] keep their weights, as do its zeros."""
+
+    def __init__(self, name: str, value: np.ndarray, held: Mapping[str, np.ndarray]) -> None:
+        super().__init__(value)
+        self._start, self._held = (
+            tf.constant(value),
+            tf.constant(held[name].reshape(*value.shape[:3], 1) | (value == 0)),
+        )
+
+    def read(self) -> tf.Tensor:
+        return tf.where(self._held, self._start, self.value)

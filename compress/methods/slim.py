@@ -10,9 +10,9 @@ from compress.methods.channels import readers, reading, with_channels
 from compress.methods.probe import Moments
 from compress.models.detector import Detector
 from compress.models.graph import INPUT, convs, producers
+from compress.models.work import LANES, per_channel, work
 
 _ROUNDS = 24  # Channels are ranked a twenty-fourth at a time, since each removal changes what the others are worth.
-_BLOCK = 4  # Widths stay multiples of this, which is what int8 kernels work in.
 
 
 class Removal(NamedTuple):
@@ -20,27 +20,33 @@ class Removal(NamedTuple):
     channels: tuple[int, ...]
 
 
-def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weight: float = 0.5) -> list[Removal]:
-    """Blocks of channels, by least loss for what they save. Any prefix is a slimmed model.
+Blocks = dict[str, list[tuple[float, tuple[int, ...]]]]
 
-    A saving is the share of the weights plus `time_weight` times the share of the multiply-adds.
+
+def removal_order(detector: Detector, blocks: Blocks, time_weight: float) -> list[Removal]:
+    """The `ranked_blocks`, by least loss for what they save. Any prefix is a slimmed model.
+
+    A saving is the share of the weights plus `time_weight` times the share of the time.
     """
-    queues = _blocks(detector, moments)
+    queues = {name: list(queue) for name, queue in blocks.items()}
     shapes, sources_of, layers = detector.shapes(), producers(detector.graph), convs(detector.graph)
-    width = {name: shape[2] for name, shape in shapes.items()}
-    cells = {layer.name: shapes[layer.name][0] * shapes[layer.name][1] for layer in layers}
-    weights = sum(kernel.size for kernel in detector.kernels.values())
-    work = sum(kernel.size * cells[name] for name, kernel in detector.kernels.items())
+    width = {name: shape[2] for name, shape in shapes.items()} | {INPUT: LANES}
+    per_work = time_weight / work(detector)
     price = {  # of one input and output pair
-        name: np.prod(kernel.shape[:2]) * (1 / weights + time_weight * cells[name] / work)
+        name: np.prod(kernel.shape[:2]) * (1 / detector.parameters + per_work * np.prod(shapes[name][:2]))
         for name, kernel in detector.kernels.items()
+    }
+    writing = {
+        name: per_work
+        * sum(per_channel(node, shapes[node.name]) for node in detector.graph if name in sources_of[node.name])
+        for name in queues
     }
     inputs = {layer.name: sources_of[layer.source] for layer in layers}
     read_by = {name: [other for other in inputs if name in inputs[other]] for name in queues}
 
     def loss_per_saving(name: str) -> float:
         saving = price[name] * sum(width[n] for n in inputs[name]) + sum(price[n] * width[n] for n in read_by[name])
-        return queues[name][0][0] / (saving * len(queues[name][0][1]))
+        return queues[name][0][0] / ((saving + writing[name]) * len(queues[name][0][1]))
 
     order = []
     while left := [name for name in queues if queues[name]]:
@@ -50,7 +56,7 @@ def removal_order(detector: Detector, moments: Mapping[str, Moments], time_weigh
     return order
 
 
-def _blocks(detector: Detector, moments: Mapping[str, Moments]) -> dict[str, list[tuple[float, tuple[int, ...]]]]:
+def ranked_blocks(detector: Detector, moments: Mapping[str, Moments]) -> Blocks:
     """For each layer, its blocks of channels in the order to remove them, with their losses. The last one stays."""
     queues = {}
     for sources, layers in readers(detector.graph).items():
@@ -60,7 +66,11 @@ def _blocks(detector: Detector, moments: Mapping[str, Moments]) -> dict[str, lis
             for name in sources:
                 width = len(detector.biases[name])
                 own = (ranked >= start) & (ranked < start + width)
-                cuts = range(width % _BLOCK or _BLOCK, width, _BLOCK)
+                cuts = [
+                    width - left
+                    for left in (*range((width - 1) // LANES * LANES, 0, -LANES), LANES // 2)
+                    if left < width
+                ]
                 blocks = zip(np.split(losses[own], cuts), np.split(ranked[own] - start, cuts), strict=True)
                 queues[name] = [(float(loss.sum()), tuple(block.tolist())) for loss, block in blocks][:-1]
                 start += width

@@ -1,6 +1,6 @@
 """A whole split's labels and detections as flat arrays, with every pair of them that touches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,10 @@ class Labels:
     difficult: np.ndarray  # [o]
     occlusion: np.ndarray  # [o]
     truncation: np.ndarray  # [o]
+
+    def indices(self, index: Mapping[str, int]) -> np.ndarray:
+        """[o]: each one's number by its name, or -1."""
+        return np.array([index.get(name, -1) for name in self.names.tolist()], int)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from compress.boxes import sizes
 from compress.data.dataset import DONT_CARE, LOOKALIKES, Dataset
-from compress.metrics import kitti, voc
-from compress.metrics.overlaps import Labels, Overlaps
+from compress.metrics import kitti
+from compress.metrics.overlaps import Overlaps
 
+MIN_IOU = 0.5
 NEAR_IOU = 0.1  # Below this, a detection has nothing to do with a label.
 _THRESHOLD_STEPS = 1000
 
@@ -31,6 +33,17 @@ class Verdicts:
     classes: np.ndarray  # [labels]: each one's index among the data set's classes, or -1 if it cannot be missed
     kind: np.ndarray  # [detections]
     label: np.ndarray  # [detections]: the label that the verdict is about, or -1 for background
+    same: np.ndarray  # [pairs]: whether the label is of the detection's class
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """For each class, the objects that can be missed."""
+        return np.bincount(self.classes[self.classes >= 0])
+
+    @cached_property
+    def by_class(self) -> np.ndarray:
+        """The detections in order of class, and then surest first."""
+        return np.lexsort((-self.overlaps.found.scores, self.overlaps.found.labels))
 
     def of(self, kind: Kind, threshold: float) -> np.ndarray:
         """The detections of a kind that reach `threshold`, surest first."""
@@ -48,10 +61,10 @@ def judge(data: Dataset, overlaps: Overlaps) -> Verdicts:
     """By VOC's matching. For KITTI with its overlaps and lookalikes, over the objects of its hard level."""
     labels, found, by_kitti = overlaps.labels, overlaps.found, data.metric == "kitti_ap11"
     hard = kitti.DIFFICULTIES["hard"]
-    own = _indices(labels, {name: i for i, name in enumerate(data.classes)})
+    own = labels.indices({name: i for i, name in enumerate(data.classes)})
     classes = np.where(hard.admits(labels) if by_kitti else ~labels.difficult, own, -1)
-    alike = _indices(labels, {LOOKALIKES[n]: i for i, n in enumerate(data.classes) if by_kitti and n in LOOKALIKES})
-    needed = np.array([kitti.min_iou(name) if by_kitti else voc.MIN_IOU for name in data.classes])[found.labels]
+    alike = labels.indices({LOOKALIKES[n]: i for i, n in enumerate(data.classes) if by_kitti and n in LOOKALIKES})
+    needed = np.array([kitti.min_iou(name) if by_kitti else MIN_IOU for name in data.classes])[found.labels]
 
     said = found.labels[overlaps.detection]
     same = (own[overlaps.label] == said) | (alike[overlaps.label] == said)
@@ -67,12 +80,12 @@ def judge(data: Dataset, overlaps: Overlaps) -> Verdicts:
         Kind.RIGHT: first,
         Kind.DUPLICATE: counted,
         Kind.IGNORED: excused,
-        Kind.WRONG_CLASS: (other_fit >= voc.MIN_IOU) & (other_fit > fit),
+        Kind.WRONG_CLASS: (other_fit >= MIN_IOU) & (other_fit > fit),
         Kind.BADLY_PLACED: fit >= NEAR_IOU,
     }
     kind = np.select(list(tests.values()), list(tests), Kind.BACKGROUND)
     about = np.select([kind == Kind.WRONG_CLASS, kind == Kind.BACKGROUND], [other, -1], label)
-    return Verdicts(overlaps, classes, kind, about)
+    return Verdicts(overlaps, classes, kind, about, same)
 
 
 def best_threshold(verdicts: Verdicts) -> float | None:
@@ -87,10 +100,6 @@ def best_threshold(verdicts: Verdicts) -> float | None:
     # F1 is the same down to the next detection. The middle of that gap leaves most room for other pictures.
     middle = (best + counted[counted < best].max(initial=0)) / 2
     return float(min(best, np.ceil(middle * _THRESHOLD_STEPS) / _THRESHOLD_STEPS))
-
-
-def _indices(labels: Labels, index: dict[str, int]) -> np.ndarray:
-    return np.array([index.get(name, -1) for name in labels.names.tolist()], int)
 
 
 def _closest(overlaps: Overlaps, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

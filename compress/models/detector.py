@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compress.models import squeezedet, yolo
-from compress.models.graph import INPUT, Graph, convs, shapes
+from compress.models.graph import INPUT, Graph, convs, shapes, stride
 from compress.models.head import Head
 
 FLAT_PICTURE = 1e-2  # added to a picture's variance, so that a blank one can be standardised
@@ -47,6 +47,7 @@ class Description:
     max_detections: int = 100
     licence: str = "Not stated"
     standardised: bool = False  # each picture is first brought to a mean of 0 and a deviation of 1
+    voting: bool = False  # each box is averaged with those that it suppresses
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,13 @@ class Detector:
     @property
     def parameters(self) -> int:
         return sum(array.size for array in (*self.kernels.values(), *self.biases.values()))
+
+    @property
+    def croppable(self) -> bool:
+        """Whether the cells of a smaller picture lie as the input's do, so that it can be trained on crops."""
+        about, pitch = self.description, stride(self.graph)
+        whole = not any(side % pitch for side in about.input_size)
+        return whole and about.anchor_centres == "cell" and about.padding == "same"
 
     @property
     def digest(self) -> str:
@@ -96,6 +104,7 @@ class Detector:
             about.nms_iou,
             about.max_detections,
             ARCHITECTURES[about.model].shared_classes,
+            about.voting,
         )
 
     def with_weights(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from compress.boxes import Detections, suppress
+from compress.boxes import Detections, suppress, voted
 
 CANDIDATES = 300  # anchors, and then anchor and class pairs, that reach suppression
 SCORE_FLOOR = 0.005
@@ -24,6 +24,7 @@ class Head:
     nms_iou: float
     max_detections: int
     shared_classes: bool = False  # YOLO's way: one set of class logits for a cell, and not one for each anchor
+    voting: bool = False
 
     @staticmethod
     def width(anchors: int, classes: int, shared_classes: bool) -> int:
@@ -82,7 +83,9 @@ class Head:
         index = index[best // self.classes]
         corners = decode(offsets[index, :2], offsets[index, 2:], *self.anchors_at(index))
         boxes = np.clip(np.concatenate(corners, 1) / np.tile(self.input_size, 2), 0, 1)
-        return suppress(Detections(boxes, best % self.classes, scores[best]), self.nms_iou, self.max_detections)
+        every = Detections(boxes, best % self.classes, scores[best])
+        kept = suppress(every, self.nms_iou, self.max_detections)
+        return voted(kept, every, self.nms_iou) if self.voting else kept
 
 
 def decode(shift: Any, stretch: Any, centre: Any, size: Any, xp: Any = np) -> tuple[Any, Any]:

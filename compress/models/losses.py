@@ -10,6 +10,8 @@ from compress.framework import tf
 from compress.models.assignment import BACKGROUND, Targets
 from compress.models.head import Head, decode
 
+_LABEL_WEIGHT_BESIDE_TEACHER = 0.3
+
 
 class _Matched(NamedTuple):
     """The head's output beside its targets. All but the first two are of the answering anchors alone."""
@@ -46,11 +48,33 @@ def _match(head: Head, output: tf.Tensor, targets: Targets) -> _Matched:
 def quality_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
     """GIoU for boxes, cross-entropy for classes, and quality focal loss (Li et al. 2020) for confidence."""
     m = _match(head, output, targets)
-    quality = tf.scatter_nd(m.index[:, None], m.quality, tf.shape(m.confidence, tf.int64))
-    focal = tf.nn.sigmoid_cross_entropy_with_logits(quality, m.confidence) * (tf.sigmoid(m.confidence) - quality) ** 2
+    return _graded(m, m.quality, 1.0)
+
+
+def aligned_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
+    """`quality_loss`, with an object's anchors sharing it by how well they already answer (Feng et al. 2021).
+
+    It needs a detector that has learnt something, and about twice the anchors for each object, since few stay.
+    """
+    m = _match(head, output, targets)
+    picture = tf.cast(m.index // head.anchor_count, tf.float32)[:, None]
+    objects, owner = tf.raw_ops.UniqueV2(x=tf.concat([m.wanted, picture], 1), axis=[0])
+
+    def best(values: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.math.unsorted_segment_max(values, owner, tf.shape(objects)[0]), owner)
+
+    merit = tf.stop_gradient(tf.sigmoid(tf.gather(m.confidence, m.index))) ** 0.5 * m.quality**4 + 1e-9
+    share = merit / best(merit)
+    return 2 * _graded(m, share * best(m.quality), share)
+
+
+def _graded(m: _Matched, grade: tf.Tensor, weight: tf.Tensor | float) -> tf.Tensor:
+    """Answering anchors should be as confident as their `grade`, and their boxes and classes count by `weight`."""
+    wanted = tf.scatter_nd(m.index[:, None], grade, tf.shape(m.confidence, tf.int64))
+    focal = tf.nn.sigmoid_cross_entropy_with_logits(wanted, m.confidence) * (tf.sigmoid(m.confidence) - wanted) ** 2
     counted = tf.cast((m.labels >= 0) | (m.labels == BACKGROUND), tf.float32)
     box_loss = 1 - geometry.giou(m.boxes, m.wanted, tf)
-    return tf.reduce_sum(2.5 * box_loss + m.class_loss) + 2 * tf.reduce_sum(focal * counted)
+    return tf.reduce_sum(weight * (2.5 * box_loss + m.class_loss)) + 2 * tf.reduce_sum(focal * counted)
 
 
 def paper_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
@@ -82,7 +106,7 @@ def yolo_loss(head: Head, output: tf.Tensor, targets: Targets) -> tf.Tensor:
 
 
 Loss = Callable[[Head, tf.Tensor, Targets], tf.Tensor]
-LOSSES: dict[str, Loss] = {"quality": quality_loss, "paper": paper_loss, "yolo": yolo_loss}
+LOSSES: dict[str, Loss] = {"quality": quality_loss, "aligned": aligned_loss, "paper": paper_loss, "yolo": yolo_loss}
 
 
 def distillation_loss(head: Head, output: tf.Tensor, taught: tf.Tensor) -> tf.Tensor:
@@ -96,3 +120,9 @@ def distillation_loss(head: Head, output: tf.Tensor, taught: tf.Tensor) -> tf.Te
     class_loss = tf.reduce_sum(odds * (tf.nn.log_softmax(their_logits) - tf.nn.log_softmax(logits)), 1)
     box_loss = tf.reduce_sum(tf.sqrt(tf.square(offsets - their_offsets) + 1e-4) - 1e-2, 1)
     return tf.reduce_sum(confidence_loss + tf.square(sureness) * (class_loss + 3 * box_loss))
+
+
+def training_loss(name: str, head: Head, output: tf.Tensor, targets: Targets, taught: tf.Tensor | None) -> tf.Tensor:
+    """The named loss, and if there is a teacher, mostly the distance from that."""
+    own = LOSSES[name](head, output, targets)
+    return own if taught is None else _LABEL_WEIGHT_BESIDE_TEACHER * own + distillation_loss(head, output, taught)

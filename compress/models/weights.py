@@ -117,6 +117,7 @@ _RULES: dict[str, tuple[Any, str]] = {
         "[low, high] for each layer",
     ),
     "standardised": (lambda v: isinstance(v, bool), "true or false"),
+    "voting": (lambda v: isinstance(v, bool), "true or false"),
     "licence": (lambda v: isinstance(v, str), "text"),
 }
 

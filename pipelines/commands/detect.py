@@ -17,11 +17,11 @@ from compress.data.pictures import read_picture
 from compress.drawing import as_jpeg, draw_boxes
 from compress.errors import InputError
 from compress.files import write
-from compress.lite.runner import LiteDetector, cores
+from compress.lite.runner import LiteDetector, cores, latency_threads
 from compress.video import Video, recording
 from flags.detect import DetectFlags
 from pipelines.given import chosen_at
-from pipelines.report.rows import latency_threads, machine
+from pipelines.report.rows import machine
 from pipelines.sources import Source, camera_copy, sources_at
 from pipelines.terminal import bar
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from compress.data.kitti import read_results
 from compress.errors import InputError
 from compress.lite.inspection import figures_of
-from compress.lite.runner import latencies_ms
+from compress.lite.runner import latencies_ms, latency_threads
 from compress.metrics.scoring import score
 from flags.evaluate import EvaluateFlags
 from pipelines.foreign import fitted_to
 from pipelines.given import chosen_at
 from pipelines.inputs import scored_data
 from pipelines.lineup import as_model
-from pipelines.report.rows import accuracies, data_summary, latency_threads
+from pipelines.report.rows import accuracies, data_summary
 from pipelines.report.summary import method
 from pipelines.report.tables import ap_table, as_text, models_table
 from pipelines.report.writing import new_report

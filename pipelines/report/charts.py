@@ -25,6 +25,13 @@ def new_axes(x_label: str, y_label: str, size: tuple[float, float] = (5.4, 3.4))
     return axes
 
 
+def kilobyte_axis(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
 def as_svg(axes: Axes) -> str:
     text = io.StringIO()
     with warnings.catch_warnings(action="ignore"):  # Glyphs missing here are drawn by the browser's fonts.
@@ -51,10 +58,7 @@ def size_chart(report: Row) -> str:
             zorder=2 + chosen,
         )
         axes.annotate(row["name"], point, (0, -17 if i % 2 else 10), textcoords="offset points", ha="center")
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    kilobyte_axis(axes)
     axes.margins(0.12, 0.2)
     low, high = axes.get_ylim()
     if report["data"] and (short := _LEAST_MAP_SPAN - (high - low)) > 0:

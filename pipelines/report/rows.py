@@ -10,7 +10,7 @@ from typing import Any
 from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.lite.inspection import figures_of, layers_of
-from compress.lite.runner import LiteDetector, cores, latencies_ms
+from compress.lite.runner import LiteDetector, latencies_ms, latency_threads
 from compress.metrics.kitti import scarce_classes
 from compress.metrics.scoring import detections, score
 from pipelines.terminal import bar
@@ -24,11 +24,6 @@ class Model:
     file: str  # as the report shows it
     content: bytes
     layer_names: tuple[str, ...] = ()
-
-
-def latency_threads() -> int:
-    """Apps seldom get more than a phone's four big cores."""
-    return min(cores(), 4)
 
 
 def machine() -> str:

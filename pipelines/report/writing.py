@@ -9,8 +9,9 @@ from typing import Any
 
 from compress.errors import InputError
 from compress.files import read_text, write
+from compress.lite.runner import latency_threads
 from pipelines.report import errors, summary, tables
-from pipelines.report.rows import latency_threads, machine
+from pipelines.report.rows import machine
 from pipelines.report.tables import Row
 
 FORMAT = 1

@@ -6,19 +6,21 @@ what the runner must know beforehand stands here.
 
 from typing import NamedTuple
 
+from compress.budget.limits import QUANTIZE_TIME, SLIM_TIME
+
 
 class Stage(NamedTuple):
     flags: tuple[str, ...]  # those that change its result, besides the training recipe's
     time: float  # its weight in sharing out --minutes
 
 
-_FILE = ("postprocess", "licence", "max_detections", "nms_iou")  # They change what is weighed and scored.
+_FILE = ("postprocess", "licence", "max_detections", "nms_iou", "voting")  # They change the file that is scored.
 BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "rounding", "distil", *_FILE)
 STAGES = {
     "train": Stage(("frozen",), 0),
-    "slim": Stage(BUDGETS, 4),
+    "slim": Stage((*BUDGETS, "speedup"), SLIM_TIME),
     "prune": Stage(("sparsity", "distil"), 4),
     "cluster": Stage(("clusters", "distil"), 1),
-    "quantize": Stage(BUDGETS, 1),
+    "quantize": Stage(BUDGETS, QUANTIZE_TIME),
 }
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.

@@ -2,9 +2,9 @@
 
 from compress.methods.cluster import SharedKernel, clustered
 from compress.models.detector import Detector
-from pipelines.bench import Bench
+from pipelines.bench import RunBench
 
 
-def apply(detector: Detector, bench: Bench) -> Detector:
+def apply(detector: Detector, bench: RunBench) -> Detector:
     kernels = {name: clustered(kernel, bench.plan.flags.clusters) for name, kernel in detector.kernels.items()}
     return bench.recover(detector.with_weights(kernels), 0.03, SharedKernel)

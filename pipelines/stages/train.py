@@ -1,17 +1,28 @@
-"""Trains the float model."""
+"""Trains the float model. Each round after the first dwells on what the model so far gets wrong."""
 
 from dataclasses import replace
 
-from compress.methods.rescale import rescale, unit_gains
 from compress.models.detector import Detector
-from pipelines.bench import Bench
+from compress.recipe import Recipe
+from pipelines.bench import RunBench
 
 
-def apply(detector: Detector, bench: Bench) -> Detector:
+def apply(detector: Detector, bench: RunBench) -> Detector:
     flags, head = bench.plan.flags, detector.graph[-1].name
-    # ImageNet's activations run into the thousands. A new head is made for activations of about one.
-    balanced = rescale(detector, unit_gains(detector, bench.examples(4)))
-    if bench.plan.new_head:
-        balanced = balanced.with_weights({head: detector.kernels[head]})
     frozen = flags.frozen if flags.frozen is not None else int(not bench.plan.from_nothing)
-    return bench.train(balanced, replace(bench.recipe, frozen=min(frozen, len(detector.kernels) - 1)))
+    recipe = replace(bench.recipe, frozen=min(frozen, len(detector.kernels) - 1))
+    # ImageNet's activations run into the thousands. A new head is made for activations of about one.
+    balanced = bench.balanced(detector)
+    if bench.round:
+        return bench.train(balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector))
+    return bench.train(
+        balanced.with_weights({head: detector.kernels[head]}) if bench.plan.new_head else balanced, recipe
+    )
+
+
+def _later(recipe: Recipe, number: int) -> Recipe:
+    """By now noise in the gradient is what holds the model back, and false alarms stand in for most background."""
+    pictures = replace(recipe.augmentation, background=recipe.augmentation.background / 2)
+    return replace(
+        recipe, batch=2 * recipe.batch, rate=recipe.rate / 2, augmentation=pictures, seed=recipe.seed + number
+    )

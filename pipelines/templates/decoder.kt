@@ -19,7 +19,11 @@ object Decoder {
     fun decode(
         logits: FloatArray, confidence: FloatArray, offsets: FloatArray, threshold: Float, width: Float, height: Float
     ): List<Box> {
+{% if head.voting %}
+        val least = {{ floats(floor) }} // Boxes below the threshold still vote.
+{% else %}
         val least = max(threshold, {{ floats(floor) }})
+{% endif %}
         // No class scores above its anchor's confidence, so nearly all anchors are dropped before any sorting.
         val anchors = confidence.indices.filter { sigmoid(confidence[it]) >= least }
         val found = ArrayList<Box>()
@@ -35,12 +39,26 @@ object Decoder {
                 found.add(Box(label, odds[kind] * unit, left * width, top * height, right * width, bottom * height))
             }
         }
+        val every = found.sortedByDescending { it.score }.take(CANDIDATES)
         val kept = ArrayList<Box>()
-        for (box in found.sortedByDescending { it.score }.take(CANDIDATES)) {
-            if (kept.size < MAX_BOXES && kept.none { it.label == box.label && iou(it, box) > MAX_IOU }) kept.add(box)
+        for (box in every) {
+            if (box.score >= threshold && kept.size < MAX_BOXES && kept.none { same(it, box) }) kept.add(box)
         }
-        return kept
+{% if head.voting %}
+        return kept.map { box -> mean(box, every.filter { it === box || same(it, box) }) }
     }
+
+    /** The box, moved to the mean of its voters, weighted by their squared scores. */
+    private fun mean(box: Box, voters: List<Box>): Box {
+        val total = voters.map { it.score * it.score }.sum()
+        fun edge(of: (Box) -> Float) = voters.map { of(it) * it.score * it.score }.sum() / total
+        return Box(box.label, box.score, edge { it.left }, edge { it.top }, edge { it.right }, edge { it.bottom })
+{% else %}
+        return kept
+{% endif %}
+    }
+
+    private fun same(a: Box, b: Box) = a.label == b.label && iou(a, b) > MAX_IOU
 
     /** A box's two edges along x (axis 0) or y (axis 1). */
     private fun edges(anchor: Int, axis: Int, offsets: FloatArray): Pair<Float, Float> {

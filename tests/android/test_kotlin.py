@@ -56,6 +56,7 @@ def test_it_finds_what_detect_finds(squeezedet, tmp_path):
     files = {
         "whole": ours(True, classes=AWKWARD),
         "head": ours(False, False, classes=AWKWARD),
+        "voting": ours(True, False, voting=True),
         "spread": ours(True, False, anchor_centres="spread", nms_iou=0.2, max_detections=7),
         "turned": ssd(
             np.float32, b"a\nb\nc\n", ("score", "location", "number of detections", "category"), (3, 0, 1, 2)

@@ -53,7 +53,7 @@ def assert_same(mine, theirs, score):
 
 def test_fresh_exports_and_other_tools_files_give_the_same_boxes(mediapipe, squeezedet, tmp_path):
     turned = ssd(np.float32, b"a\nb\nc\n", ("score", "location", "number of detections", "category"), (0, 1, 2, 3))
-    files = [ours(), ours(True), ours(classes=("Straße", "信号", "a b")), turned]
+    files = [ours(), ours(True, voting=True), ours(classes=("Straße", "信号", "a b")), turned]
     jobs = [
         (put(tmp_path / f"{i}.tflite", file), put(tmp_path / f"{i}.png", picture(LiteDetector(file).input_size)))
         for i, file in enumerate(files)

@@ -5,7 +5,8 @@ import zlib
 import pytest
 
 from compress.lite.inspection import layers_of
-from compress.models.weights import save_weights
+from compress.models.weights import load_weights, save_weights
+from compress.models.work import work
 from pipelines.folder import locked
 
 
@@ -70,6 +71,33 @@ def test_a_size_budget_is_met_by_the_real_file_and_nearly_used(run):
     assert 19_400 <= chosen["download_bytes"] <= 20_000
     assert chosen["map"] > row(report, "float")["map"] - 10
     assert len(report["curve"]) >= 3
+
+
+def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path):
+    flags = ["--steps=slim:20,quantize:30", "--max_size=20KB", "--speedup=1.6", "--context=0", "--corruption=0"]
+    report = run(*flags).json
+    chosen = row(report, "quantize")
+    assert 19_400 <= chosen["download_bytes"] <= 20_000 and chosen["levels"] <= 64
+    assert chosen["map"] > row(report, "float")["map"] - 10
+    assert report["training"]["quantize"]["steps"] == 30
+    full, slim = (load_weights(tmp_path / "out" / "weights" / f"{name}.npz") for name in ("float", "slim"))
+    assert work(full) >= 1.6 * work(slim)
+
+    file = (tmp_path / "out" / chosen["file"]).read_bytes()
+    (folder,) = (tmp_path / "out" / "stages").glob("quantize-*")
+    for path in (*folder.glob("weights.*"), *folder.glob("part2.*"), tmp_path / "out" / "report.json"):
+        path.unlink()
+    assert run(*flags).json["training"]["quantize"]["steps"] == 30
+    assert (tmp_path / "out" / chosen["file"]).read_bytes() == file
+
+
+def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
+    flags = ["--stages=train", "--learning_rate=0.003", "--warmup=2"]
+    run(*flags, "--steps=train:3")
+    outcome = run(*flags, "--steps=train:3+4")
+    assert outcome.err.count("train: starting") == 1
+    assert [step for step, _ in outcome.json["training"]["train"]["loss"]] == [1, 2, 3, 4, 5, 6, 7]
+    assert "--steps=train:3+4" in (tmp_path / "out" / "flags.txt").read_text().split()
 
 
 def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path):

@@ -20,7 +20,7 @@ def test_a_presets_flag_file_repeats_it(preset, tmp_path):
 def test_later_flags_win():
     assert flags("--batch=2", "--preset=paper").batch == 20
     assert flags("--preset=paper", "--batch=2").batch == 2
-    assert flags("--minutes=5", "--preset=paper").steps == (("train", 35000),)
+    assert flags("--minutes=5", "--preset=paper").steps == (("train", (35000,)),)
     assert flags("--preset=paper", "--minutes=5").steps == ()
 
 

@@ -24,7 +24,14 @@ def assert_keras_agrees(detector, pixels, file=None):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"anchor_centres": "spread", "padding": "valid"}, {"max_detections": 2}, {"input_size": (171, 125)}]
+    "changes",
+    [
+        {},
+        {"voting": True},
+        {"anchor_centres": "spread", "padding": "valid"},
+        {"max_detections": 2},
+        {"input_size": (171, 125)},
+    ],
 )
 def test_keras_and_the_file_agree_box_for_box(trained, examples, changes):
     detector = replace(trained, description=replace(trained.description, **changes))

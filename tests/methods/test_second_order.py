@@ -1,16 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from compress.lite.export import export
 from compress.lite.inspection import download_bytes, layers_of
 from compress.methods.channels import sparsest_last, with_channels
-from compress.methods.priced import Rounder
+from compress.methods.priced import Layer, Rounder
 from compress.methods.probe import Moments, Probe
 from compress.methods.rescale import rescale, unit_gains
 from compress.methods.rounding import Rounding
-from compress.methods.slim import kept_after, removal_order, slimmed
+from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
 from compress.models.losses import distillation_loss
 from compress.models.network import Network
+from compress.models.work import work
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,7 @@ def test_a_channels_copy_stands_in_for_it(trained, examples, distance):
 def test_measured_widths_and_refitting_beat_cutting_evenly(trained, examples, distance):
     probe = Probe(trained, examples[:80])
     moments = probe.moments(trained)
-    order = removal_order(trained, moments)
+    order = removal_order(trained, ranked_blocks(trained, moments), 0.5)
     kept = kept_after(trained, order[: len(order) // 2])
     slim = slimmed(trained, moments, kept)
     share = (slim.parameters / trained.parameters) ** 0.5
@@ -65,12 +68,63 @@ def test_measured_widths_and_refitting_beat_cutting_evenly(trained, examples, di
     assert min(map(len, kept_after(trained, order).values())) > 0
 
 
+def test_weighing_time_more_gives_a_faster_model_of_the_same_size(trained, examples):
+    blocks = ranked_blocks(trained, Probe(trained, examples[:16]).moments(trained))
+
+    def work_at_half(time_weight):
+        order = removal_order(trained, blocks, time_weight)
+        shapes = (with_channels(trained, kept_after(trained, order[:count])) for count in range(len(order)))
+        return work(next(shape for shape in shapes if shape.parameters < trained.parameters / 2))
+
+    assert work_at_half(8) < 0.9 * work_at_half(0)
+
+
+def at_price(rounder, kernel, price, **shares):
+    return rounder(Layer(kernel, np.zeros(kernel.shape[3]), rounder.steps(kernel, price)), price, **shares)
+
+
+@pytest.fixture
+def coupled():
+    """A kernel, and moments whose inputs and outputs are both correlated."""
+    rng = np.random.default_rng(0)
+    covariance, fisher = (np.cov(rng.normal(size=(n, 8)) @ rng.normal(size=(8, 500))) + np.eye(n) for n in (300, 30))
+    kernel = rng.normal(size=(1, 1, 300, 30)).astype(np.float32)
+    return kernel, Moments(np.zeros(300, np.float32), covariance.astype(np.float32), fisher)
+
+
+def test_passing_errors_on_to_other_outputs_lowers_the_loss_on_the_same_grid(coupled):
+    kernel, moments = coupled
+    both, one = Rounder(moments, 6), Rounder(replace(moments, fisher=np.diag(moments.sensitivity)), 6)
+    layer = Layer(kernel, np.zeros(30), both.steps(kernel, 1e-2))
+
+    def loss(rounder):
+        error = (rounder(layer, 1e-2).kernel - kernel)[0, 0]
+        return np.trace(error.T @ moments.covariance @ error @ moments.fisher)
+
+    assert loss(both) < loss(one) / 2
+
+
+def test_rounding_in_two_goes_gives_what_one_does(coupled):
+    kernel, moments = coupled
+    rounder = Rounder(moments, 6)
+    at_once, begun = at_price(rounder, kernel, 1e-2), at_price(rounder, kernel, 1e-2, share=0.43)
+    first, finished = rounder.first(0.43), rounder(begun, 1e-2, done=0.43)
+    assert (finished.kernel[0, 0, first] == begun.kernel[0, 0, first]).all()
+    assert (begun.kernel[0, 0, ~first] != finished.kernel[0, 0, ~first]).mean() > 0.99
+
+    def loss(layer):
+        error = (layer.kernel - kernel)[0, 0]
+        return np.trace(error.T @ moments.covariance @ error @ moments.fisher)
+
+    assert loss(finished) == pytest.approx(loss(at_once), rel=0.03)
+
+
 def test_passing_errors_on_beats_nearest_rounding_on_the_same_grid():
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(2000, 20)) @ rng.normal(size=(20, 144)) + 0.5 * rng.normal(size=(2000, 144))
-    moments = Moments(np.ones(144, np.float32), np.cov(inputs.T).astype(np.float32), np.ones(30))
+    moments = Moments(np.ones(144, np.float32), np.cov(inputs.T).astype(np.float32), np.eye(30))
     kernel = rng.normal(size=(3, 3, 16, 30)).astype(np.float32) * (rng.random((3, 3, 16, 30)) > 0.02)
-    rounded, bias, steps = Rounder(kernel.astype(np.float32), np.zeros(30), moments, 6)(1e-3)
+    rounded, bias, steps = at_price(Rounder(moments, 6), kernel, 1e-3)
 
     def error(other):
         return np.square(inputs @ (other - kernel).reshape(144, 30)).mean()

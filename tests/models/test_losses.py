@@ -6,7 +6,7 @@ import pytest
 from compress.data.dataset import IGNORED
 from compress.models.assignment import BACKGROUND, Assigner, Targets
 from compress.models.head import Head, decode
-from compress.models.losses import distillation_loss, paper_loss, quality_loss
+from compress.models.losses import aligned_loss, distillation_loss, paper_loss, quality_loss
 
 HEAD = Head(2, ((16, 16), (32, 16)), "cell", (64, 48), (4, 3), 0.4, 10)
 SILENT = np.zeros((1, 3, 4, 14), np.float32)
@@ -47,7 +47,15 @@ def test_the_losses_worked_by_hand():
     assert float(quality_loss(HEAD, SILENT, wanted)) == pytest.approx(2.5 * 0.25 + math.log(2) + 2 * focal)
 
 
-@pytest.mark.parametrize("loss", [paper_loss, quality_loss])
+def test_of_an_objects_anchors_the_one_that_answers_best_takes_it():
+    wanted = targets([[16, 16, 32, 32]], [0], per_object=2)  # The square anchor fits exactly, the wide one by half.
+    share = 0.5**4
+    focal = math.log(2) * (23 * 0.5**2 + (0.5 - share) ** 2)
+    expected = math.log(2) + share * (2.5 * 0.5 + math.log(2)) + 2 * focal
+    assert float(aligned_loss(HEAD, SILENT, wanted)) == pytest.approx(2 * expected)
+
+
+@pytest.mark.parametrize("loss", [paper_loss, quality_loss, aligned_loss])
 def test_a_picture_with_no_objects_still_teaches_background(loss):
     nothing = targets(np.zeros((0, 4)), [])
     assert 0 < float(loss(HEAD, SILENT - 5, nothing)) < float(loss(HEAD, SILENT, nothing))

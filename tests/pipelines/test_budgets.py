@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from compress.budget.search import least_to_fit, most_within
 from flags.run import RunFlags
 from pipelines.budgets import choose, missed
-from pipelines.search import least_to_fit, most_within
 
 ROWS = [
     {"name": name, "download_bytes": size, "latency_ms": latency, "map": score}

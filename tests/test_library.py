@@ -1,0 +1,36 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import compress
+
+DOC = Path(__file__).parents[1] / "docs" / "library.md"
+
+
+def test_the_examples_in_the_docs_run(trained, scenes, squeezedet, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("pictures").symlink_to(scenes)
+    compress.save_weights(trained, "float.npz")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", DOC.read_text(), re.S)), {})
+    *_, small, error = capsys.readouterr().out.splitlines()
+    row = squeezedet("evaluate", "small.tflite", "--data=pictures", "--json").json
+    assert small == f"{row['download_bytes']:,} bytes, {row['map']:.1f} mAP"
+    assert 19_400 <= row["download_bytes"] <= 20_000 and row["map"] > 50
+    assert compress.export(compress.load_weights("small.npz")) == Path("small.tflite").read_bytes()
+    assert "nowhere" in error
+
+
+def test_every_name_is_documented_and_only_compressing_needs_tensorflow():
+    assert all(re.search(rf"[`.]{name}\b", DOC.read_text()) for name in compress.__all__)
+    names = ", ".join(name for name in compress.__all__ if name != "compressed")
+    code = f"from compress import {names}; import sys; sys.exit('tensorflow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=DOC.parents[1]).returncode == 0
+
+
+def test_other_classes_are_refused(narrow, scene_data):
+    with pytest.raises(compress.InputError, match="the detector finds"):
+        compress.compressed(narrow, replace(scene_data, classes=("tree",)))
