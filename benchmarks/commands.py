@@ -1,20 +1,19 @@
 """Times the commands that read a .tflite, start to end, against their targets.
 
-    python benchmarks/commands.py MODEL.tflite KITTI_DIR [PICTURES]
+    python -m benchmarks.commands MODEL.tflite KITTI_DIR [PICTURES]
 
 The yardstick for a folder is a process that only decodes, resizes and invokes the interpreter, on as many cores as the
 commands use. The status is 1 if a target is missed.
 """
 
 import compileall
-import resource
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.timing import timed
 from compress.data.formats import open_dataset
 from compress.data.splits import select, with_splits
 from compress.lite.runner import cores
@@ -47,20 +46,6 @@ with ThreadPoolExecutor(int(sys.argv[3])) as pool:
 FOLDER_SECONDS = 35  # No new round over the folder starts if it would end after this.
 
 
-def seconds(*arguments: object) -> tuple[float, float]:
-    """On the clock and of processor time."""
-
-    def now() -> tuple[float, float]:
-        return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start = now()
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    end = now()
-    return end[0] - start[0], end[1] - start[1]
-
-
 def main(model: str, data: str, count: str = "300") -> int:
     for package in ("compress", "flags", "pipelines"):  # As an installation does.
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
@@ -82,11 +67,11 @@ def main(model: str, data: str, count: str = "300") -> int:
             "detect, drawn copies": (*command, "detect", model, folder, out),
             "evaluate": (*command, "evaluate", model, f"--data={data}", f"--split={ids}"),
         }
-        best = {name: min(seconds(*arguments) for _ in range(3)) for name, (arguments, _) in short.items()}
+        best = {name: min(timed(*arguments)[:2] for _ in range(3)) for name, (arguments, _) in short.items()}
         start = time.perf_counter()
         for turn in range(1, 4):  # They take turns, so that they share the machine's noise.
             for name, arguments in long.items():
-                taken = seconds(*arguments)
+                taken = timed(*arguments)[:2]
                 best[name] = min(best.get(name, taken), taken)
             if (time.perf_counter() - start) * (turn + 1) / turn > FOLDER_SECONDS:
                 break

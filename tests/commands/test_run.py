@@ -1,7 +1,9 @@
 import json
 import shutil
 import zlib
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from compress.lite.inspection import layers_of
@@ -123,6 +125,32 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
         assert "Free some space" in run(*flags).err
     assert not list((tmp_path / "out").glob("report.*"))
     assert row(run(*flags).json, "float")["map"] < row(first, "float")["map"] - 10
+
+
+def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
+    flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
+    monkeypatch.setattr("compress.training.CHECKPOINT_SECONDS", 0)
+    expected = run(*flags).json
+    files = {path: path.read_bytes() for path in out.glob("models/*")}
+    shutil.rmtree(out)
+
+    class Killed(BaseException):
+        pass
+
+    def dying(path, target, replace=Path.replace):
+        if not next(fuse, False):
+            raise Killed
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", dying)
+        for writes in np.random.default_rng(0).integers(5, 14, 3):
+            fuse = iter([True] * writes)
+            with pytest.raises(Killed):
+                run(*flags)
+            assert not (out / "report.json").exists()
+    assert [each["map"] for each in run(*flags).json["models"]] == [each["map"] for each in expected["models"]]
+    assert {path: path.read_bytes() for path in out.glob("models/*")} == files
 
 
 def test_two_runs_cannot_share_a_folder(run, tmp_path):

@@ -1,0 +1,119 @@
+"""Compresses one detector with each peer, and draws the results beside ours.
+
+    python -m benchmarks.peers WEIGHTS.npz DATA SPLIT OUT MINUTES [OURS.tflite...]
+
+MINUTES is the training time for each of TFMOT's settings; 0 leaves TFMOT out. OUT keeps the environments, files and
+scores, so the same command resumes. It ends with OUT/peers.svg and OUT/peers.md.
+"""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+import compress
+from benchmarks.peers.drawing import Point, chart, table
+from benchmarks.peers.tfmot_recipe import collaborative
+from compress.budget.bench import Bench
+from compress.budget.limits import Budget, Length
+from compress.budget.whole import benches
+from compress.data.splits import select
+from compress.files import write
+from compress.framework import tf
+from compress.lite.builder import Builder
+from compress.lite.stock import completed, converted, split_head, stock_int8
+from compress.metrics.scoring import score
+from compress.models.weights import read_arrays
+from pipelines.folder import digest
+from pipelines.report.detections import Pictures
+from pipelines.report.rows import Model, measured
+
+REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
+EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"), ("4", "MSE"))
+TFMOT = ((0.66, 16),)  # sparsity, clusters
+QPS = (-38, -34, -31)
+_EARLY_LAYERS = 7
+
+
+def in_own_environment(out: Path, script: str, *arguments: object) -> None:
+    python, ready = out / script / "bin" / "python", out / script / "ready"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", out / script], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *REQUIREMENTS[script]], check=True)
+        ready.touch()
+    subprocess.run([python, "-P", Path(__file__).with_name(f"{script}.py"), *map(str, arguments)], check=True)
+
+
+def edge_quantizer(bench: Bench, out: Path, bits: str, algorithm: str) -> bytes:
+    """It picks layers by their outputs' names, and calibrates through a signature. The converter's file gets both."""
+    model = schema.ModelT.InitFromPackedBuf(converted(split_head(bench.full), bench.full))
+    graph, kinds = model.subgraphs[0], [code.builtinCode for code in model.operatorCodes]
+    layers = [op for op in graph.operators if kinds[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
+    for layer in layers[_EARLY_LAYERS:]:
+        graph.tensors[layer.outputs[0]].name += b" late"
+    ends = ([schema.TensorMapT(str(i), i) for i in side] for side in (graph.inputs, graph.outputs))
+    model.signatureDefs = [schema.SignatureDefT(*ends, "main")]
+    write(out / "source.tflite", Builder(model).packed())
+    np.save(out / "pictures.npy", bench.pictures())
+    files = (out / name for name in ("source.tflite", "pictures.npy", "result.tflite"))
+    in_own_environment(out, "edge_quantizer", *files, bits, algorithm)
+    return completed((out / "result.tflite").read_bytes(), bench.full)
+
+
+def mpeg_codec(bench: Bench, out: Path, stream: Path, qp: int) -> bytes:
+    """The float model that its stream decodes to. One step serves all layers, so they are first brought to scale."""
+    detector = bench.balanced(bench.full)
+    compress.save_weights(detector, out / "source.npz")
+    in_own_environment(out, "mpeg_codec", out / "source.npz", stream, out / "decoded.npz", qp)
+    arrays = read_arrays(out / "decoded.npz", "Delete it.")
+    kernels, biases = ({name: arrays[f"{name}/{kind}"] for name in detector.kernels} for kind in ("kernel", "bias"))
+    return compress.export(detector.with_weights(kernels, biases))
+
+
+def entries(bench: Bench, out: Path, files: Path) -> Iterator[tuple[str, str, Callable[[], bytes]]]:
+    """Each peer's name and setting, and how to make its file."""
+    full = bench.full
+    halves = {"optimizations": [tf.lite.Optimize.DEFAULT], "target_spec": tf.lite.TargetSpec(None, [tf.float16])}
+    yield "float model", "float32", partial(compress.export, full)
+    yield "stock converter", "float16", lambda: completed(converted(split_head(full), full, **halves), full)
+    yield "stock converter", "int8", lambda: stock_int8(full, bench.pictures())
+    for bits, algorithm in EDGE_QUANTIZER:
+        setting = f"{bits} bits, {algorithm.removesuffix('_UNIFORM_QUANT').lower()}"
+        yield "ai-edge-quantizer", setting, partial(edge_quantizer, bench, out, bits, algorithm)
+    for qp in QPS:
+        yield "nncodec", f"qp {qp}", partial(mpeg_codec, bench, out, files / f"nncodec qp {qp}.nnc", qp)
+    for sparsity, clusters in TFMOT if bench.trains else ():
+        setting = f"{sparsity:.0%} zeros, {clusters} clusters, {bench.length.seconds / 60:g} min"
+        yield "TFMOT", setting, partial(collaborative, bench, bench.pictures(), sparsity, clusters)
+
+
+def main(weights: str, folder: str, split: str, out: str, minutes: str, *ours: str) -> None:
+    full = compress.load_weights(weights)
+    bench = benches(full, compress.load_data(folder), Budget())(length=Length.of(60 * float(minutes)), turn=0)
+    files, paths = Path(out, digest(full.digest, bench.data.root.resolve())), {}
+    files.mkdir(parents=True, exist_ok=True)
+    for peer, setting, make in entries(bench, Path(out), files):
+        if not (path := files / f"{peer} {setting}.tflite").exists():
+            write(path, make())
+        paths[peer, setting] = path
+    paths |= {("squeezedet", path.stem): path for path in map(Path, ours)}
+
+    samples = select(bench.data, split)
+    models = [Model(path.stem, path.name, path.read_bytes()) for path in paths.values()]
+    found = Pictures(bench.data, split, samples, files / digest(samples)).found_by(models)
+    points = []
+    for ((peer, setting), path), row, each in zip(paths.items(), measured(models), found, strict=True):
+        stream, accuracy = path.with_suffix(".nnc"), score(bench.data, samples, each)["map"]
+        figures = [stream.stat().st_size] if stream.exists() else [row[key] for key in Point._fields[3:]]
+        points.append(Point(peer, setting, accuracy, *figures))
+    write(Path(out, "peers.svg"), chart(points))
+    write(Path(out, "peers.md"), table(points))
+    print(table(points))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) > 5 else sys.exit(__doc__)
