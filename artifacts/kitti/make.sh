@@ -14,7 +14,7 @@ from compress.models.weights import load_weights, save_weights
 save_weights(load_weights(Path('runs/kitti/weights/float.npz')), Path('$here/weights/float.npz'), np.float16)"
 fi
 
-# The files are scored on holdout once, by compare. This run needs only a few frames of tune for its own report.
+# The files are scored on holdout once, by compare. These runs need only a few frames of tune for their reports.
 mkdir -p runs/gathered
 python -c "
 from pathlib import Path
@@ -22,11 +22,13 @@ import sys
 from compress.data.formats import open_dataset
 from compress.data.splits import with_splits
 ids = with_splits(open_dataset(Path(sys.argv[1]))).splits['tune']
-Path('runs/gathered/tune.txt').write_text('\n'.join(ids[:200]))
-Path('runs/gathered/few.txt').write_text('\n'.join(ids[200:220]))" "$data"
-squeezedet run --preset=small --weights=$here/weights/float.npz --data="$data" --out=runs/small \
-    --tune_split=runs/gathered/tune.txt --split=runs/gathered/few.txt
+Path('runs/gathered/tune.txt').write_text('\n'.join(ids[:100]))
+Path('runs/gathered/few.txt').write_text('\n'.join(ids[100:110]))" "$data"
+for name in small tiny; do
+    squeezedet run --preset=$name --weights=$here/weights/float.npz --data="$data" --out=runs/$name \
+        --tune_split=runs/gathered/tune.txt --split=runs/gathered/few.txt
+    cp runs/$name/models/quantize.tflite runs/gathered/$name.tflite
+done
 
 cp runs/small/models/{float,int8}.tflite runs/gathered/
-cp runs/small/models/quantize.tflite runs/gathered/small.tflite
-squeezedet compare runs/gathered/{float,int8,small}.tflite --chosen=small --data="$data" --split=holdout --out=$here
+squeezedet compare runs/gathered/{float,int8,small,tiny}.tflite --chosen=small --data="$data" --split=holdout --out=$here

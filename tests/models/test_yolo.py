@@ -10,7 +10,7 @@ from compress.methods.channels import with_channels
 from compress.methods.probe import Probe
 from compress.methods.rescale import rescale, unit_gains
 from compress.methods.rounding import Rounding
-from compress.methods.slim import kept_after, removal_order, slimmed
+from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
 from compress.models.assignment import Targets, by_cell
 from compress.models.detector import Description, new_detector
 from compress.models.head import Head
@@ -60,7 +60,9 @@ def test_the_same_methods_and_export_serve_them(model, examples):
     assert np.array_equal(ours.labels, theirs.labels)
 
     moments = Probe(detector, examples[2:66]).moments(detector)
-    slim = slimmed(detector, moments, kept_after(detector, removal_order(detector, moments)[:1]))
+    slim = slimmed(
+        detector, moments, kept_after(detector, removal_order(detector, ranked_blocks(detector, moments), 1)[:1])
+    )
     file = export(Rounding(slim, examples[2:66], list(examples[:8]), 6).at(1e-10), with_postprocess=False)
     assert slim.parameters < detector.parameters and max(layer.levels for layer in layers_of(file)) <= 64
     offsets = LiteDetector(file).answer(examples[0])[2]
