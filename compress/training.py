@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -39,6 +39,7 @@ class Job:
     kernel: KernelMaker = free_kernel
     teacher: Detector | None = None
     focus: Focus | None = None
+    paces: Mapping[str, float] = field(default_factory=dict)  # by layer: its share of the rate, where that is not 1
 
 
 @dataclass
@@ -129,14 +130,16 @@ class _Learner:
         self._head = job.detector.head(recipe.augmentation.canvas)
         by_fit = Assigner(self._head, recipe.anchors_per_object)
         self.assigner = partial(by_cell, self._head) if recipe.loss == "yolo" else by_fit
-        self._rates = self.network.rates(frozen=list(job.detector.kernels)[: recipe.frozen])
-        self._rules = [OPTIMIZERS[recipe.optimizer](variable.shape) for variable, _ in self._rates]
+        self._rates = self.network.rates(
+            dict(job.paces) | dict.fromkeys(list(job.detector.kernels)[: recipe.frozen], 0)
+        )
+        self._rules = [OPTIMIZERS[recipe.optimizer](variable.shape) for variable, *_ in self._rates]
         self._variables = [*self.network.variables, *(variable for rule in self._rules for variable in rule.state)]
         self.step = tf.function(self._step, autograph=False)
 
     def _gradients(self, pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor) -> list[tf.Tensor]:
         """One replica's sums: answering anchors, loss, and then each variable's gradient."""
-        variables = [variable for variable, _ in self._rates]
+        variables = [variable for variable, *_ in self._rates]
         taught = self._teacher.call(pixels) if self._teacher else None
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(variables)
@@ -153,11 +156,11 @@ class _Learner:
         answering, *totals = workers.summed(self._gradients, shard)
         loss, *gradients = (total / tf.maximum(answering, float(self._recipe.batch)) for total in totals)
         gradients, norm = tf.clip_by_global_norm(gradients, self._recipe.clip)
-        for (variable, size), rule, gradient in zip(self._rates, self._rules, gradients, strict=True):
+        for (variable, size, pace), rule, gradient in zip(self._rates, self._rules, gradients, strict=True):
             change = rule.direction(gradient, step) * (size if rule.RELATIVE else 1.0)
             if self._recipe.weight_decay and variable.shape.rank > 1:
                 change += self._recipe.weight_decay * variable
-            variable.assign_sub(rate * change)
+            variable.assign_sub(rate * pace * change)
         return tf.where(tf.math.is_finite(norm), loss, norm)
 
     def refresh(self) -> None:

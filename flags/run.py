@@ -36,6 +36,9 @@ class RunFlags(DataFlags):
         "squeezedet", one_of("squeezedet", "fast_yolo", "googlenet"), "squeezedet, fast_yolo or googlenet."
     )
     head: int = flag(3, lambda text: int(one_of("1", "3")(text)), "The side of the ConvDet head's kernel: 3 or 1.")
+    shared_classes: bool | None = flag(
+        None, values.truth, "true gives a new head's anchors one set of class scores. By default, above 5 classes."
+    )
     input_size: Size | None = flag(None, values.size, "The model's input, such as 640x480. By default fitted.")
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
     nms_iou: float | None = flag(None, number(0.01, 1), "Boxes of a class that overlap more than this are one object.")
@@ -64,6 +67,7 @@ class RunFlags(DataFlags):
     dropout: float = flag(_RECIPE.dropout, number(0, 0.9), "The share of the head's input dropped in training.")
     clip: float = flag(_RECIPE.clip, number(1e-6), "The gradient's greatest norm.")
     frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 1 with a backbone, else 0.")
+    backbone_rate: float = flag(0.3, number(0, 1), "train: the share of the rate for layers that come trained.")
     crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")
     context: float = flag(_AUGMENTATION.context, number(), "Pixels kept around an object. 0 trains on plain crops.")
     background: float = flag(_AUGMENTATION.background, number(0, 1), "The share of windows not placed on an object.")

@@ -12,6 +12,7 @@ from compress.data.pictures import Size, fingerprint, read_picture
 from compress.data.splits import has_objects, training_samples
 from compress.errors import InputError
 from compress.lite.runner import cores
+from compress.models import backbone
 from compress.models.detector import Detector
 from flags.run import RunFlags
 from pipelines.inputs import scored_data
@@ -42,8 +43,11 @@ class Plan:
     crop_size: Size
 
     @property
-    def from_nothing(self) -> bool:
-        return self.flags.weights is None and not takes_backbone(self.flags)
+    def pretrained(self) -> Sequence[str]:
+        """The layers that have learnt before this run."""
+        if self.flags.weights is None:
+            return backbone.LAYERS if takes_backbone(self.flags) else ()
+        return list(self.start.kernels)[: -1 if self.new_head else None]
 
     def lengths(self, stage: str) -> list[Length]:
         """How long each round of a stage trains. Only train can have more than one."""

@@ -16,7 +16,7 @@ from flags.values import Steps
 from pipelines.bench import RunBench, recipe_of
 from pipelines.folder import digest, stage_folder
 from pipelines.plan import Plan
-from pipelines.stages import STAGES
+from pipelines.stages import STAGES, UNNAMED
 from pipelines.terminal import say
 
 
@@ -36,7 +36,8 @@ def run_stages(plan: Plan, run: Path) -> dict[str, Result]:
     detector, counts = plan.start, list[Steps]()
     write_flags(plan, run, counts)
     for stage in plan.stages:
-        settings = [getattr(plan.flags, name) for name in STAGES[stage].flags]
+        named = ((name, getattr(plan.flags, name)) for name in STAGES[stage].flags)
+        settings = [value for name, value in named if (name, value) not in UNNAMED]
         chooses = "max_size" in STAGES[stage].flags  # A budget search looks at the tuning pictures and at what follows.
         sees = [plan.train.digest, *([plan.tune.digest, plan.stages] if chooses else [])]
         records = []

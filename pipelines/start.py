@@ -14,6 +14,7 @@ from compress.models.imported import any_weights
 from flags.run import RunFlags
 
 _NMS_IOU = 0.45
+_MOST_UNSHARED = 5  # classes. With more, logits for every anchor would be most of the head.
 _KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
 
 
@@ -49,7 +50,8 @@ def starting_detector(
     width, height = flags.input_size or kind.input_size or shapes.input_size(stride(graph_of(about)))
     anchors = _anchors(flags) or shapes.anchors((width, height), kind.anchors)
     about = replace(about, classes=data.classes, input_size=(width, height), anchors=anchors, nms_iou=_NMS_IOU)
-    about = replace(about, anchor_centres="cell")
+    shared = len(data.classes) > _MOST_UNSHARED if flags.shared_classes is None else flags.shared_classes
+    about = replace(about, anchor_centres="cell", shared_classes=shared)
     # The papers' squared errors have almost no slope at the low confidence that a focal loss wants to start from.
     detector = new_detector(about, flags.head, flags.seed, given, -5.0 if flags.loss == "quality" else 0.0)
     if not given and takes_backbone(flags):

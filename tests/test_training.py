@@ -40,6 +40,13 @@ def test_a_resumed_job_ends_with_the_weights_of_an_unbroken_one(narrow, mosaics,
         train(job, mosaics, checkpoint)
 
 
+def test_a_layers_pace_scales_its_steps(narrow, mosaics):
+    slow, plain = (train(Job(narrow, Recipe(), 1, paces=paces), mosaics)[0] for paces in ({"conv1": 0.25}, {}))
+    moved = [each.kernels["conv1"] - narrow.kernels["conv1"] for each in (slow, plain)]
+    assert np.abs(moved[0]).sum() == pytest.approx(0.25 * np.abs(moved[1]).sum(), rel=0.01) != 0
+    assert np.array_equal(slow.kernels["conv12"], plain.kernels["conv12"])
+
+
 def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):
     job = Job(narrow, Recipe("sgd", 0.001, warmup=3, loss="paper", anchors_per_object=1, frozen=1), seconds=0.01)
     timed, history = train(job, mosaics)

@@ -17,7 +17,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 import compress
 from benchmarks.peers.drawing import Point, chart, table
-from benchmarks.peers.tfmot_recipe import collaborative
+from benchmarks.peers.tfmot_recipe import EARLY_LAYERS, collaborative
 from compress.budget.bench import Bench
 from compress.budget.limits import Budget, Length
 from compress.budget.whole import benches
@@ -33,10 +33,9 @@ from pipelines.report.detections import Pictures
 from pipelines.report.rows import Model, measured
 
 REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
-EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"), ("4", "MSE"))
+EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"))  # At 4 bits, min-max and MSE lose 6 points more.
 TFMOT = ((0.66, 16),)  # sparsity, clusters
-QPS = (-38, -34, -31)
-_EARLY_LAYERS = 7
+CODEC_STEPS = (0.1, 0.25)
 
 
 def in_own_environment(out: Path, script: str, *arguments: object) -> None:
@@ -53,7 +52,7 @@ def edge_quantizer(bench: Bench, out: Path, bits: str, algorithm: str) -> bytes:
     model = schema.ModelT.InitFromPackedBuf(converted(split_head(bench.full), bench.full))
     graph, kinds = model.subgraphs[0], [code.builtinCode for code in model.operatorCodes]
     layers = [op for op in graph.operators if kinds[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
-    for layer in layers[_EARLY_LAYERS:]:
+    for layer in layers[EARLY_LAYERS:]:
         graph.tensors[layer.outputs[0]].name += b" late"
     ends = ([schema.TensorMapT(str(i), i) for i in side] for side in (graph.inputs, graph.outputs))
     model.signatureDefs = [schema.SignatureDefT(*ends, "main")]
@@ -64,11 +63,11 @@ def edge_quantizer(bench: Bench, out: Path, bits: str, algorithm: str) -> bytes:
     return completed((out / "result.tflite").read_bytes(), bench.full)
 
 
-def mpeg_codec(bench: Bench, out: Path, stream: Path, qp: int) -> bytes:
-    """The float model that its stream decodes to. One step serves all layers, so they are first brought to scale."""
-    detector = bench.balanced(bench.full)
+def mpeg_codec(bench: Bench, out: Path, stream: Path, step: float) -> bytes:
+    """The float model that its stream decodes to."""
+    detector = bench.full
     compress.save_weights(detector, out / "source.npz")
-    in_own_environment(out, "mpeg_codec", out / "source.npz", stream, out / "decoded.npz", qp)
+    in_own_environment(out, "mpeg_codec", out / "source.npz", stream, out / "decoded.npz", step)
     arrays = read_arrays(out / "decoded.npz", "Delete it.")
     kernels, biases = ({name: arrays[f"{name}/{kind}"] for name in detector.kernels} for kind in ("kernel", "bias"))
     return compress.export(detector.with_weights(kernels, biases))
@@ -84,8 +83,8 @@ def entries(bench: Bench, out: Path, files: Path) -> Iterator[tuple[str, str, Ca
     for bits, algorithm in EDGE_QUANTIZER:
         setting = f"{bits} bits, {algorithm.removesuffix('_UNIFORM_QUANT').lower()}"
         yield "ai-edge-quantizer", setting, partial(edge_quantizer, bench, out, bits, algorithm)
-    for qp in QPS:
-        yield "nncodec", f"qp {qp}", partial(mpeg_codec, bench, out, files / f"nncodec qp {qp}.nnc", qp)
+    for step in CODEC_STEPS:
+        yield "nncodec", f"step {step}", partial(mpeg_codec, bench, out, files / f"nncodec step {step}.nnc", step)
     for sparsity, clusters in TFMOT if bench.trains else ():
         setting = f"{sparsity:.0%} zeros, {clusters} clusters, {bench.length.seconds / 60:g} min"
         yield "TFMOT", setting, partial(collaborative, bench, bench.pictures(), sparsity, clusters)

@@ -11,7 +11,6 @@ from ai_edge_quantizer import Quantizer, algorithm_manager, qtyping
 def main(source: str, pictures: str, out: str, bits: str, algorithm: str) -> None:
     quantizer, names, operators = Quantizer(source), algorithm_manager.AlgorithmName, qtyping.TFLOperationName
     quantizer.add_static_config(".*", operators.ALL_SUPPORTED, 8, 8)
-    # The first layers hold 1% of the weights and suffer most, so they keep 8 bits.
     quantizer.add_static_config("late", operators.CONV_2D, 8, int(bits), algorithm_key=names[algorithm])
     for end in (operators.INPUT, operators.OUTPUT):
         quantizer.update_quantization_recipe(".*", end, algorithm_key=names.NO_QUANTIZE)

@@ -1,11 +1,16 @@
 """TFMOT's collaborative recipe: pruning, sparsity-preserving clustering, and quantization-aware training that keeps
-both. It learns from our mosaics, with our loss and a teacher, so that only the compression differs."""
+both. It learns from our mosaics, with our loss, a teacher and rates scaled to each layer,
+so that only the compression differs."""
 
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from unittest import mock
 
 import numpy as np
 from tensorflow_model_optimization.python.core.clustering.keras.experimental import cluster
+from tensorflow_model_optimization.python.core.quantization.keras import quant_ops
 
 from compress.budget.bench import Bench
 from compress.data.batches import batches
@@ -16,7 +21,9 @@ from compress.models.detector import Detector
 from compress.models.graph import Conv, convs, walk
 from compress.models.losses import training_loss
 from compress.models.network import Network, normalised
+from compress.optimizers import Adam
 
+EARLY_LAYERS = 7  # They hold 1% of the weights and suffer most, so every peer leaves them at 8 bits.
 _TIMED_STEPS = 8
 
 
@@ -25,19 +32,23 @@ def collaborative(bench: Bench, pictures: Sequence[np.ndarray], sparsity: float,
     model = as_keras(detector)
     steps = round(0.6 * seconds / _trained(model, detector, bench, 0, 0.0))
     schedule = pruning.PolynomialDecay(0.0, sparsity, 0, max(1, steps // 2), frequency=max(1, steps // 40))
-    model = pruning.prune_low_magnitude(model, schedule)
-    _trained(model, detector, bench, 0.6 * seconds, 2e-4, pruning.UpdatePruningStep())
+    model = _wrapped(model, partial(pruning.prune_low_magnitude, pruning_schedule=schedule))
+    _trained(model, detector, bench, 0.6 * seconds, 6e-3, pruning.UpdatePruningStep())
 
     start = tfmot.clustering.keras.CentroidInitialization.KMEANS_PLUS_PLUS
-    model = cluster.cluster_weights(pruning.strip_pruning(model), clusters, start, preserve_sparsity=True)
-    _trained(model, detector, bench, 0.25 * seconds, 2e-5)
+    model = pruning.strip_pruning(model)
+    model = _wrapped(model, lambda layer: cluster.cluster_weights(layer, clusters, start, preserve_sparsity=True))
+    _trained(model, detector, bench, 0.25 * seconds, 1e-3)
 
     quantization = tfmot.quantization.keras
     model = quantization.quantize_annotate_model(tfmot.clustering.keras.strip_clustering(model))
     model = quantization.quantize_apply(
         model, tfmot.experimental.combine.Default8BitClusterPreserveQuantizeScheme(True)
     )
-    _trained(model, detector, bench, 0.15 * seconds, 1e-5)
+    # Its ranges start at ±6 and take thousands of steps to find the activations, unless they forget faster.
+    averaged = quant_ops.MovingAvgQuantize
+    with mock.patch.object(quant_ops, "MovingAvgQuantize", lambda *a, **k: averaged(*a, **k | {"ema_decay": 0.9})):
+        _trained(model, detector, bench, 0.15 * seconds, 3e-4)
     file = converted(lambda pixels: model(normalised(detector, pixels)), detector, **int8_settings(pictures))
     return completed(file, detector)
 
@@ -65,31 +76,40 @@ def as_keras(detector: Detector) -> keras.Model:
     return keras.Model(picture, [conv(head, features, channels) for channels in detector.head().parts.values()])
 
 
+def _wrapped(model: keras.Model, wrap: Callable[[keras.layers.Layer], keras.layers.Layer]) -> keras.Model:
+    late = [layer for layer in model.layers if isinstance(layer, keras.layers.Conv2D)][EARLY_LAYERS:]
+    return keras.models.clone_model(model, clone_function=lambda layer: wrap(layer) if layer in late else layer)
+
+
 def _trained(
     model: keras.Model, start: Detector, bench: Bench, seconds: float, rate: float, *callbacks: keras.callbacks.Callback
 ) -> float:
     """Adam, at a rate that falls to nothing by the clock. Gives the seconds that a step took."""
-    recipe, teacher, optimizer = bench.recipe.for_trained(), Network(start), keras.optimizers.legacy.Adam(rate)
+    recipe, teacher, variables = bench.recipe.for_trained(), Network(start), model.trainable_variables
+    rules = [(Adam(each.shape), 0.1 if "bias" in each.name else float(np.std(each))) for each in variables]
     head, hooks = start.head(recipe.augmentation.canvas), keras.callbacks.CallbackList(list(callbacks), model=model)
 
     @tf.function(autograph=False)
-    def step(pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor) -> None:
+    def step(pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor, rate: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         taught, answering = teacher.call(pixels), tf.reduce_sum(tf.cast(labels >= 0, tf.float32))
         with tf.GradientTape() as tape:
             output = tf.concat(model(normalised(start, pixels), training=True), -1)
             loss = training_loss(recipe.loss, head, output, Targets(labels, boxes), taught) / (answering + 1)
-        optimizer.minimize(loss, model.trainable_variables, tape=tape)
+        gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+        for variable, (rule, size), gradient in zip(variables, rules, gradients, strict=True):
+            variable.assign_sub(rate * size * rule.direction(tf.convert_to_tensor(gradient), count))
+        return loss
 
     hooks.on_train_begin()
     stream = batches(
         bench.mosaics, recipe, Assigner(head, recipe.anchors_per_object), round(seconds) * 10, range(recipe.batch)
     )
-    step(*next(stream))  # Tracing is not counted, as it is not in ours.
-    began, count = time.monotonic(), 0
-    while (spent := time.monotonic() - began) < seconds or count < _TIMED_STEPS:
-        optimizer.learning_rate = rate * max(0, 1 - spent / (seconds or 1))
-        hooks.on_train_batch_begin(count)
-        step(*next(stream))
-        count += 1
+    losses = [step(*next(stream), *tf.zeros(2))]  # Tracing is not counted, as it is not in ours.
+    began = time.monotonic()
+    while (spent := time.monotonic() - began) < seconds or len(losses) <= _TIMED_STEPS:
+        now = rate * min(1, len(losses) / recipe.warmup) * max(0, 1 - spent / (seconds or 1))
+        hooks.on_train_batch_begin(len(losses))
+        losses.append(step(*next(stream), *tf.constant([now, float(len(losses))])))
     hooks.on_epoch_end(0)
-    return spent / count
+    print(f"TFMOT: {len(losses)} steps, ending at a loss of {np.mean(losses[-_TIMED_STEPS:]):.2f}", file=sys.stderr)
+    return spent / (len(losses) - 1)

@@ -58,6 +58,14 @@ def operators_of(file: bytes) -> Iterator[tuple[int | str, schema.Operator]]:
         yield entry.CustomCode().decode() if code == _OPS.CUSTOM else code, operator
 
 
+def buffer_of(file: bytes, index: int) -> np.ndarray:
+    """A buffer's bytes. Some tools store the large ones after the flatbuffer."""
+    buffer = schema.Model.GetRootAs(file).Buffers(index)
+    return (
+        buffer.DataAsNumpy() if buffer.DataLength() else np.frombuffer(file, np.uint8, buffer.Size(), buffer.Offset())
+    )
+
+
 def _weights(file: bytes, place: int) -> list[np.ndarray]:
     """The constant at input `place` of each operator that has weights, looking through a DEQUANTIZE."""
     model = schema.Model.GetRootAs(file)
@@ -67,8 +75,7 @@ def _weights(file: bytes, place: int) -> list[np.ndarray]:
             dequantized[operator.Outputs(0)] = operator.Inputs(0)
         elif code in _WEIGHTED and operator.InputsLength() > place and (index := operator.Inputs(place)) >= 0:
             tensor = graph.Tensors(dequantized.get(index, index))
-            if (buffer := model.Buffers(tensor.Buffer())).DataLength():
-                data = buffer.DataAsNumpy()
+            if (data := buffer_of(file, tensor.Buffer())).size:
                 plain = tensor.Type() in DTYPES and not tensor.Sparsity()  # Packed and sparse kinds stay as bytes.
                 arrays.append(data.view(DTYPES[tensor.Type()]).reshape(tensor.ShapeAsNumpy()) if plain else data)
     return arrays

@@ -11,6 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 from compress.framework import tf
 from compress.lite.builder import Builder
 from compress.lite.export import PIXELS, finish
+from compress.lite.inspection import buffer_of
 from compress.models.detector import Detector
 from compress.models.graph import Conv, convs
 from compress.models.network import convolve, forward
@@ -59,7 +60,9 @@ def converted(parts: Parts, detector: Detector, **settings: object) -> bytes:
 
 def completed(file: bytes, detector: Detector, with_postprocess: bool = True) -> bytes:
     """A `converted` file with our input, outputs and metadata."""
-    b = Builder(schema.ModelT.InitFromPackedBuf(file))
+    model = schema.ModelT.InitFromPackedBuf(file)
+    model.buffers = [schema.BufferT(buffer_of(file, i)) if own.size else own for i, own in enumerate(model.buffers)]
+    b = Builder(model)
     theirs = b.existing(b.graph.inputs[0])
     picture = b.tensor(theirs.shape, np.uint8, PIXELS)
     b.op("QUANTIZE" if theirs.dtype == np.int8 else "DEQUANTIZE", [picture], theirs)

@@ -17,7 +17,7 @@ URL = (
     "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"
 )
 BGR_MEAN = (103.939, 116.779, 123.68)
-_LAYERS = ("conv1", *(f"fire{n}/{part}" for n in range(2, 10) for part in ("squeeze1x1", "expand1x1", "expand3x3")))
+LAYERS = ("conv1", *(f"fire{n}/{part}" for n in range(2, 10) for part in ("squeeze1x1", "expand1x1", "expand3x3")))
 _FIX = f"Give --backbone=FILE with a copy of {URL}, or --backbone=none to train from nothing."
 
 
@@ -51,8 +51,8 @@ def with_backbone(detector: Detector, path: Path) -> Detector:
     """`detector` with the layers that the file has taken from it."""
     try:
         layers = keras_layers(path)
-        kernels, biases = ({name: layers[name][i] for name in _LAYERS} for i in (0, 1))
-        if odd := [name for name in _LAYERS if kernels[name].shape != detector.kernels[name].shape]:
+        kernels, biases = ({name: layers[name][i] for name in LAYERS} for i in (0, 1))
+        if odd := [name for name in LAYERS if kernels[name].shape != detector.kernels[name].shape]:
             raise ValueError(f"{odd[0]} has shape {kernels[odd[0]].shape}")
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path}: not SqueezeNet 1.1's weights ({error}). {_FIX}") from None

@@ -48,6 +48,11 @@ class Description:
     licence: str = "Not stated"
     standardised: bool = False  # each picture is first brought to a mean of 0 and a deviation of 1
     voting: bool = False  # each box is averaged with those that it suppresses
+    shared_classes: bool = False  # a cell's anchors read one set of class logits, as YOLO's always do
+
+    @property
+    def shares_classes(self) -> bool:
+        return self.shared_classes or ARCHITECTURES[self.model].shared_classes
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,7 @@ class Detector:
             (columns, rows),
             about.nms_iou,
             about.max_detections,
-            ARCHITECTURES[about.model].shared_classes,
+            about.shares_classes,
             about.voting,
         )
 
@@ -128,9 +133,8 @@ class Detector:
 
 
 def graph_of(description: Description) -> Graph:
-    kind = ARCHITECTURES[description.model]
-    width = Head.width(len(description.anchors), len(description.classes), kind.shared_classes)
-    return kind.graph(width, description.padding)
+    width = Head.width(len(description.anchors), len(description.classes), description.shares_classes)
+    return ARCHITECTURES[description.model].graph(width, description.padding)
 
 
 def new_detector(

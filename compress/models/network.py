@@ -1,6 +1,6 @@
 """A detector as a Keras model."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -72,17 +72,17 @@ class Network(keras.Model):
         kernels = {name: kernel.read().numpy() for name, kernel in self.kernels.items()}
         return replace(self.start, kernels=kernels, biases={n: bias.numpy() for n, bias in self.biases.items()})
 
-    def rates(self, frozen: Container[str] = ()) -> list[tuple[tf.Variable, float]]:
-        """The variables to train, each with the size of a natural change to it."""
+    def rates(self, paces: Mapping[str, float]) -> list[tuple[tf.Variable, float, float]]:
+        """The variables to train, each with the size of a natural change to it and its layer's pace, if not 0."""
         found = []
         for layer in convs(self.start.graph):
-            if layer.name not in frozen:
+            if pace := paces.get(layer.name, 1.0):
                 kernel = self.kernels[layer.name]
                 # A new head starts small so as to be quiet, which is no reason for it to learn slowly.
                 free_head = not layer.activation and not self.start.steps and kernel.value.shape.rank == 4
                 least = float(np.prod(kernel.value.shape[:3])) ** -0.5 if free_head else 0.0
-                found.append((kernel.value, max(kernel.spread, least)))
-                found.append((self.biases[layer.name], 0.1))  # Activations are kept near unit size.
+                found.append((kernel.value, max(kernel.spread, least), pace))
+                found.append((self.biases[layer.name], 0.1, pace))  # Activations are kept near unit size.
         return found
 
 

@@ -118,6 +118,7 @@ _RULES: dict[str, tuple[Any, str]] = {
     ),
     "standardised": (lambda v: isinstance(v, bool), "true or false"),
     "voting": (lambda v: isinstance(v, bool), "true or false"),
+    "shared_classes": (lambda v: isinstance(v, bool), "true or false"),
     "licence": (lambda v: isinstance(v, str), "text"),
 }
 

@@ -17,10 +17,12 @@ class Stage(NamedTuple):
 _FILE = ("postprocess", "licence", "max_detections", "nms_iou", "voting")  # They change the file that is scored.
 BUDGETS = ("max_size", "max_drop", "max_latency", "bits", "rounding", "distil", *_FILE)
 STAGES = {
-    "train": Stage(("frozen",), 0),
+    "train": Stage(("frozen", "backbone_rate"), 0),
     "slim": Stage((*BUDGETS, "speedup"), SLIM_TIME),
     "prune": Stage(("sparsity", "distil"), 4),
     "cluster": Stage(("clusters", "distil"), 1),
     "quantize": Stage(BUDGETS, QUANTIZE_TIME),
 }
+# Flags newer than some run folders, at the values that those ran with. There they are no part of a stage's name.
+UNNAMED = {("backbone_rate", 1.0)}
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.

@@ -9,15 +9,17 @@ from pipelines.bench import RunBench
 
 def apply(detector: Detector, bench: RunBench) -> Detector:
     flags, head = bench.plan.flags, detector.graph[-1].name
-    frozen = flags.frozen if flags.frozen is not None else int(not bench.plan.from_nothing)
+    frozen = flags.frozen if flags.frozen is not None else int(bool(bench.plan.pretrained))
     recipe = replace(bench.recipe, frozen=min(frozen, len(detector.kernels) - 1))
     # ImageNet's activations run into the thousands. A new head is made for activations of about one.
     balanced = bench.balanced(detector)
+    paces = dict.fromkeys(bench.plan.pretrained, flags.backbone_rate)
     if bench.round:
-        return bench.train(balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector))
-    return bench.train(
-        balanced.with_weights({head: detector.kernels[head]}) if bench.plan.new_head else balanced, recipe
-    )
+        return bench.train(
+            balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector), paces=paces
+        )
+    start = balanced.with_weights({head: detector.kernels[head]}) if bench.plan.new_head else balanced
+    return bench.train(start, recipe, paces=paces)
 
 
 def _later(recipe: Recipe, number: int) -> Recipe:

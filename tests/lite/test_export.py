@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 from compress.data.pictures import read_picture, stretch
+from compress.lite.builder import Builder
 from compress.lite.export import ExportError, export, verify
 from compress.lite.inspection import kernels_of, layers_of
 from compress.lite.runner import LiteDetector, load
@@ -11,7 +13,7 @@ from compress.lite.stock import stock_int8
 from compress.methods.calibrate import calibrated
 from compress.methods.cluster import clustered
 from compress.models.network import Network
-from compress.models.weights import load_weights
+from compress.models.weights import load_weights, save_weights
 
 
 def assert_keras_agrees(detector, pixels, file=None):
@@ -38,6 +40,27 @@ def test_keras_and_the_file_agree_box_for_box(trained, examples, changes):
     width, height = detector.description.input_size
     for pixels in examples[:3, :height, :width]:
         assert_keras_agrees(detector, np.ascontiguousarray(pixels))
+
+
+def test_anchors_that_share_their_classes_are_saved_and_exported(trained, examples, tmp_path):
+    kept = np.r_[
+        : len(trained.description.classes), trained.head().parts["logits"].stop : len(trained.biases["conv12"])
+    ]
+    shared = trained.with_weights(
+        {"conv12": trained.kernels["conv12"][..., kept]}, {"conv12": trained.biases["conv12"][kept]}
+    )
+    save_weights(replace(shared, description=replace(shared.description, shared_classes=True)), tmp_path / "a.npz")
+    assert_keras_agrees(load_weights(tmp_path / "a.npz"), examples[0])
+
+
+def test_weights_stored_after_the_flatbuffer_are_read(trained):
+    file, start = export(trained), 1_000_000
+    model, tail = schema.ModelT.InitFromPackedBuf(file), b""
+    for i, buffer in enumerate(model.buffers):
+        if buffer.data is not None and len(buffer.data) > 1024:
+            model.buffers[i] = schema.BufferT(None, start + len(tail), len(buffer.data))
+            tail += bytes(buffer.data)
+    assert tail and layers_of(Builder(model).packed().ljust(start, b"\0") + tail) == layers_of(file)
 
 
 def test_keras_and_the_yardsticks_file_agree_on_kitti(shared):
