@@ -2,7 +2,8 @@
 
     python -m benchmarks.stages DATA [RUN FLAG...]
 
-The flags go to `squeezedet run`, in a new folder. Time in the training loop is shown apart, since --minutes sets it.
+The flags go to `squeezedet run`, whose folder is thrown away unless --out names a new one. Time in the training loop is
+shown apart, since --minutes sets it.
 """
 
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 
 from benchmarks.timing import timed
 from compress.lite.runner import cores
+from flags.parsing import parse
+from flags.run import RunFlags
 from pipelines.report.rows import machine
 from pipelines.report.tables import as_text
 from pipelines.report.writing import read_report
@@ -22,7 +25,13 @@ _PICTURES = 20  # for the commands that take a few
 
 def main(data: str, *flags: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        run, few, given = Path(scratch, "run"), Path(scratch, "few.txt"), f"--data={data}"
+        run, few, given = (
+            parse(RunFlags, flags)[0].out or Path(scratch, "run"),
+            Path(scratch, "few.txt"),
+            f"--data={data}",
+        )
+        if run.exists():
+            sys.exit(f"--out={run} exists, and what it holds would not be timed. Give a new folder.")
         running = (*COMMAND, "run", given, *flags, f"--out={run}")
         whole = timed(*running)
         report = read_report(run)

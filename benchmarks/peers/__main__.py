@@ -26,7 +26,7 @@ from compress.files import write
 from compress.framework import tf
 from compress.lite.builder import Builder
 from compress.lite.stock import completed, converted, split_head, stock_int8
-from compress.metrics.scoring import score
+from compress.metrics.scoring import fine_map, score
 from compress.models.weights import read_arrays
 from pipelines.folder import digest
 from pipelines.report.detections import Pictures
@@ -106,7 +106,7 @@ def main(weights: str, folder: str, split: str, out: str, minutes: str, *ours: s
     found = Pictures(bench.data, split, samples, files / digest(samples)).found_by(models)
     points = []
     for ((peer, setting), path), row, each in zip(paths.items(), measured(models), found, strict=True):
-        stream, accuracy = path.with_suffix(".nnc"), score(bench.data, samples, each)["map"]
+        stream, accuracy = path.with_suffix(".nnc"), fine_map(score(bench.data, samples, each))
         figures = [stream.stat().st_size] if stream.exists() else [row[key] for key in Point._fields[3:]]
         points.append(Point(peer, setting, accuracy, *figures))
     write(Path(out, "peers.svg"), chart(points))

@@ -1,6 +1,7 @@
 """Everything that a report says of accuracy: scores, intervals, thresholds and errors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from compress.data.dataset import Dataset, Sample
@@ -15,7 +16,7 @@ from pipelines.report.rows import Model
 from pipelines.report.tables import Row
 
 _UNTUNED_THRESHOLD = 0.5  # Errors must be counted somewhere. It is never given as the row's `threshold`.
-_MOST_SPARE = 300
+_THRESHOLD_PICTURES = 300
 
 
 def assess(models: Sequence[Model], chosen: str | None, scored: Pictures, tune: Pictures) -> list[Row]:
@@ -51,7 +52,7 @@ def assess_split(
     scored, tune = {sample.id for sample in samples}, Pictures(data, "", ())
     for name in ("train", "tune"):
         spare = set(data.splits.get(name, ())) - scored
-        if kept := shuffled([sample for sample in data.samples if sample.id in spare])[:_MOST_SPARE]:
+        if kept := shuffled([sample for sample in data.samples if sample.id in spare]):
             tune = Pictures(data, name, kept)
     return assess(models, chosen, Pictures(data, split, samples), tune)
 
@@ -59,6 +60,7 @@ def assess_split(
 def _thresholds(models: Sequence[Model], tune: Pictures) -> list[Row]:
     if not (models and tune.samples):
         return [{} for _ in models]
+    tune = replace(tune, samples=tune.samples[:_THRESHOLD_PICTURES])
     labels, source = labels_of(tune.samples), {"split": Path(tune.name).name, "images": len(tune.samples)}
     best = [best_threshold(judge(tune.data, overlaps_of(labels, found))) for found in tune.found_by(models)]
     return [{} if threshold is None else {"threshold": threshold, "threshold_from": source} for threshold in best]
