@@ -40,6 +40,7 @@ class Job:
     teacher: Detector | None = None
     focus: Focus | None = None
     paces: Mapping[str, float] = field(default_factory=dict)  # by layer: its share of the rate, where that is not 1
+    bfloat16: bool = False  # whether a machine that is faster in it may use it
 
 
 @dataclass
@@ -125,8 +126,9 @@ class _Learner:
             raise InputError(f"--batch={recipe.batch} cannot be shared among {count} devices. Give a multiple of that.")
         self._share = recipe.batch // count
         self.slots = [replica * self._share + i for replica in self._replicas for i in range(self._share)]
-        self.network = Network(job.detector, job.kernel)
-        self._teacher = job.teacher and Network(job.teacher)
+        arithmetic = workers.fast_arithmetic() if job.bfloat16 else "float32"
+        self.network = Network(job.detector, job.kernel, arithmetic)
+        self._teacher = job.teacher and Network(job.teacher, arithmetic=arithmetic)
         self._head = job.detector.head(recipe.augmentation.canvas)
         by_fit = Assigner(self._head, recipe.anchors_per_object)
         self.assigner = partial(by_cell, self._head) if recipe.loss == "yolo" else by_fit

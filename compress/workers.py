@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy._core._multiarray_umath import __cpu_features__
 
 from compress.errors import InputError
 from compress.framework import tf
@@ -25,6 +26,12 @@ def strategy() -> tf.distribute.Strategy:
                 raise InputError(f"TF_CONFIG: {error}. Mend or unset it; docs/training.md has an example.") from None
         several = len(tf.config.list_logical_devices("GPU")) > 1
         return tf.distribute.MirroredStrategy() if several else tf.distribute.get_strategy()
+
+
+def fast_arithmetic() -> str:
+    """bfloat16 where this machine trains on a CPU with instructions for it. Emulated, it is slower than float32."""
+    native = __cpu_features__.get("AVX512BF16") and not tf.config.list_logical_devices("GPU")
+    return "bfloat16" if native else "float32"
 
 
 def local_replicas() -> list[int]:

@@ -68,6 +68,7 @@ class RunFlags(DataFlags):
     clip: float = flag(_RECIPE.clip, number(1e-6), "The gradient's greatest norm.")
     frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 1 with a backbone, else 0.")
     backbone_rate: float = flag(0.3, number(0, 1), "train: the share of the rate for layers that come trained.")
+    bfloat16: bool = flag(True, bool, "Train in bfloat16 on a CPU that has it, which is faster.")
     crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")
     context: float = flag(_AUGMENTATION.context, number(), "Pixels kept around an object. 0 trains on plain crops.")
     background: float = flag(_AUGMENTATION.background, number(0, 1), "The share of windows not placed on an object.")

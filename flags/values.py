@@ -74,7 +74,7 @@ def sizes(text: str) -> tuple[Size, ...]:
 
 
 def steps(text: str) -> tuple[Steps, ...]:
-    matches = [re.fullmatch(r"(\w+):(\d+|(?<=train:)[1-9]\d*(\+[1-9]\d*)+)", part) for part in names(text)]
+    matches = [re.fullmatch(r"(\w+):(\d+|(?<=train:)\d+(\+[1-9]\d*)+)", part) for part in names(text)]
     if not all(matches):
         raise ValueError(
             "give stage:count pairs, such as train:8000,quantize:500, or rounds of train, such as train:8000+4000"

@@ -64,6 +64,7 @@ class RunBench(Bench):
             length=plan.lengths(stage)[number],
             turn=list(STAGES).index(stage),
             distil=plan.flags.distil,
+            bfloat16=plan.flags.bfloat16,
         )
 
     def file(self, detector: Detector) -> bytes:

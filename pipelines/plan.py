@@ -68,6 +68,8 @@ def stages_of(flags: RunFlags) -> tuple[str, ...]:
         raise InputError("--stages leaves out train, so there is nothing to compress. Add train, or give --weights.")
     if flags.weights is None and not any(dict(flags.steps).get("train", [flags.minutes])):
         raise InputError("--minutes=0 trains nothing, so there is nothing to compress. Give --weights, or more time.")
+    if flags.weights is None and not dict(flags.steps).get("train", [1])[0]:
+        raise InputError("--steps skips the first round of train, which needs --weights. Give them, or that round.")
     return tuple(stage for stage in STAGES if stage in stages)
 
 

@@ -48,6 +48,7 @@ def start_workers(flags, folders):
 
 
 def test_two_workers_killed_and_resumed_get_one_workers_weights(flags, squeezedet, trained, tmp_path):
+    flags.append("--bfloat16=false")  # It would round each worker's share of the gradient apart.
     folders = [tmp_path / "chief", tmp_path / "other"]
     workers = start_workers(flags, folders)
     try:

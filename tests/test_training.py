@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from compress import training
+from compress import training, workers
 from compress.data.formats import open_dataset
 from compress.data.mosaic import Mosaics
 from compress.errors import InputError
@@ -45,6 +45,14 @@ def test_a_layers_pace_scales_its_steps(narrow, mosaics):
     moved = [each.kernels["conv1"] - narrow.kernels["conv1"] for each in (slow, plain)]
     assert np.abs(moved[0]).sum() == pytest.approx(0.25 * np.abs(moved[1]).sum(), rel=0.01) != 0
     assert np.array_equal(slow.kernels["conv12"], plain.kernels["conv12"])
+
+
+@pytest.mark.skipif(workers.fast_arithmetic() == "float32", reason="this CPU has no bfloat16")
+def test_bfloat16_steps_nearly_as_float32_does(narrow, mosaics):
+    rough, exact = (train(Job(narrow, Recipe("sgd", 1.0), 1, bfloat16=on), mosaics)[0] for on in (True, False))
+    start, rough, exact = (np.concatenate(list(each.kernels.values()), None) for each in (narrow, rough, exact))
+    assert rough.dtype == np.float32
+    assert 0 < np.linalg.norm(rough - exact) < 0.3 * np.linalg.norm(exact - start)
 
 
 def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):

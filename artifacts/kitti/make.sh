@@ -7,11 +7,7 @@ shift
 
 if [ ! -e $here/weights/float.npz ]; then
     squeezedet run --preset=kitti --data="$data" --out=runs/kitti "$@"
-    python -c "
-from pathlib import Path
-import numpy as np
-from compress.models.weights import load_weights, save_weights
-save_weights(load_weights(Path('runs/kitti/weights/float.npz')), Path('$here/weights/float.npz'), np.float16)"
+    python artifacts/float16.py runs/kitti/weights/float.npz $here/weights/float.npz
 fi
 
 # The files are scored on holdout once, by compare. These runs need only a few frames of tune for their reports.
@@ -24,11 +20,11 @@ from compress.data.splits import with_splits
 ids = with_splits(open_dataset(Path(sys.argv[1]))).splits['tune']
 Path('runs/gathered/tune.txt').write_text('\n'.join(ids[:100]))
 Path('runs/gathered/few.txt').write_text('\n'.join(ids[100:110]))" "$data"
-for name in small tiny; do
+for name in small smaller tiny; do
     squeezedet run --preset=$name --weights=$here/weights/float.npz --data="$data" --out=runs/$name \
         --tune_split=runs/gathered/tune.txt --split=runs/gathered/few.txt
     cp runs/$name/models/quantize.tflite runs/gathered/$name.tflite
 done
 
 cp runs/small/models/{float,int8}.tflite runs/gathered/
-squeezedet compare runs/gathered/{float,int8,small,tiny}.tflite --chosen=small --data="$data" --split=holdout --out=$here
+squeezedet compare runs/gathered/{float,int8,small,smaller,tiny}.tflite --chosen=small --data="$data" --split=holdout --out=$here

@@ -54,6 +54,7 @@ class Bench:
     length: Length
     turn: int  # Stages with different turns train on different examples.
     distil: bool = True
+    bfloat16: bool = True
     record: dict[str, Any] = field(default_factory=dict)  # for a report
 
     @property
@@ -116,7 +117,8 @@ class Bench:
         """Runs the training loop for a part of this stage's time. `more` are the other fields of its `Job`."""
         steps, seconds = self.length
         steps = self.record["training"]["steps"] // part.number if part.number else steps and -(-steps // part.of)
-        job = Job(detector, replace(recipe, warmup=max(2, recipe.warmup // part.of)), steps, seconds / part.of, **more)
+        recipe = replace(recipe, warmup=max(2, recipe.warmup // part.of))
+        job = Job(detector, recipe, steps, seconds / part.of, bfloat16=self.bfloat16, **more)
         detector, history = self.run(job, part)
         chunks = np.array_split(np.array(list(enumerate(history.losses, 1))), min(100, len(history.losses)) or 1)
         loss = [chunk.mean(0).round(4).tolist() for chunk in chunks if len(chunk)]

@@ -35,17 +35,19 @@ def free_kernel(name: str, value: np.ndarray) -> Kernel:
 class Network(keras.Model):
     """RGB pixels [batch, height, width, 3] of any size to the head's output.
 
-    A detector that has activation ranges is run with its activations rounded as in int8.
+    A detector that has activation ranges is run with its activations rounded as in int8. Any other computes in
+    `arithmetic`, while its weights and its output stay float32.
     """
 
-    def __init__(self, detector: Detector, kernel: KernelMaker = free_kernel) -> None:
+    def __init__(self, detector: Detector, kernel: KernelMaker = free_kernel, arithmetic: str = "float32") -> None:
         super().__init__()
         self.start = detector
+        self._arithmetic = "float32" if detector.ranges else arithmetic
         self.kernels = {name: kernel(name, value) for name, value in detector.kernels.items()}
         self.biases = {name: tf.Variable(value) for name, value in detector.biases.items()}
 
     def call(self, pixels: tf.Tensor, dropout: float = 0.0) -> tf.Tensor:
-        return self.activations(pixels, dropout)[self.start.graph[-1].name]
+        return tf.cast(self.activations(pixels, dropout)[self.start.graph[-1].name], tf.float32)
 
     def activations(self, pixels: tf.Tensor, dropout: float = 0.0) -> dict[str, tf.Tensor]:
         """Every node's output. `dropout` acts on what the head reads."""
@@ -56,7 +58,8 @@ class Network(keras.Model):
         def conv(layer: Conv, x: tf.Tensor) -> tf.Tensor:
             if dropout and layer == head:
                 x = tf.nn.dropout(x, dropout)
-            x = convolve(layer, x, self.kernels[layer.name].read(), self.biases[layer.name])
+            operands = x, self.kernels[layer.name].read(), self.biases[layer.name]
+            x = convolve(layer, *(tf.cast(operand, self._arithmetic) for operand in operands))
             if layer.name in self.start.ranges:
                 x = tf.quantization.fake_quant_with_min_max_args(x, *self.start.ranges[layer.name])
             return x

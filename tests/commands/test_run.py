@@ -101,6 +101,9 @@ def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
     assert [step for step, _ in outcome.json["training"]["train"]["loss"]] == [1, 2, 3, 4, 5, 6, 7]
     assert "--steps=train:3+4" in (tmp_path / "out" / "flags.txt").read_text().split()
 
+    added = run(*flags, "--steps=train:0+4").json["training"]["train"]
+    assert [step for step, _ in added["loss"]] == [1, 2, 3, 4]
+
 
 def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path):
     outcome = run("--minutes=0", "--max_size=1KB", "--postprocess=false")
@@ -190,6 +193,7 @@ def test_bad_files_are_refused_before_training(run, squeezedet, data, tmp_path):
     fresh = ["run", f"--data={data}", f"--out={tmp_path}/out"]
     assert squeezedet(*fresh, f"--backbone={data}/Annotations/0001.xml").refused("0001.xml", "--backbone=none")
     assert squeezedet(*fresh, "--minutes=0").refused("--weights")
+    assert squeezedet(*fresh, "--steps=train:0+4").refused("first round", "--weights")
     picture = data / "JPEGImages" / "0140.jpg"
     picture.write_bytes(picture.read_bytes()[:1500])
     assert run().refused("0140.jpg", "not a readable picture")
