@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import compress
+from compress.lite.inspection import download_bytes
 
 DOC = Path(__file__).parents[1] / "docs" / "library.md"
 
@@ -34,3 +35,9 @@ def test_every_name_is_documented_and_only_compressing_needs_tensorflow():
 def test_other_classes_are_refused(narrow, scene_data):
     with pytest.raises(compress.InputError, match="the detector finds"):
         compress.compressed(narrow, replace(scene_data, classes=("tree",)))
+
+
+def test_an_unsure_detector_uses_its_size_budget_too(trained, scene_data):
+    unsure = trained.with_weights({}, {"conv12": trained.biases["conv12"] - 20})
+    file = compress.export(compress.compressed(unsure, scene_data, max_size=20_000))
+    assert 19_400 <= download_bytes(file) <= 20_000

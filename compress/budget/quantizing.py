@@ -16,7 +16,7 @@ from compress.methods.quantize import RoundedKernel, nearest_levels, value_count
 from compress.methods.rounding import Rounding
 from compress.models.detector import Detector
 
-_PRICES = (1e-10, 1e-1)  # of a bit, in loss: from as fine as the levels allow to nearly all zeros
+_TOP_PRICE = 0.1  # of a bit, in loss. It leaves nearly all zeros.
 _LADDER = 2.5  # from one price on the curve to the next
 _PLAY = 3.0  # how far the price of the last weights to be rounded may stray from the rest's
 _START_BITS = 3.5  # a weight, where the search for a drop begins
@@ -51,9 +51,9 @@ def _priced(detector: Detector, bench: Bench, trains: bool) -> Detector:
     corrected, size_at = cache(rounding.corrected), cache(lambda price: _size(rounding.at(price), bench))
 
     def price_for(size: float, start: float = 2e-6) -> float:
-        return least_to_fit(size_at, round(size), start, *_PRICES)
+        return least_to_fit(size_at, round(size), start, rounding.least_price, _TOP_PRICE)
 
-    price = needed = price_for(budget.max_size) if budget.max_size else _PRICES[0]
+    price = needed = price_for(budget.max_size) if budget.max_size else rounding.least_price
     if aims.drop is None:
         _curve(rounding.at, needed, aims, bench)  # for the report alone
     else:
@@ -72,7 +72,7 @@ def _priced(detector: Detector, bench: Bench, trains: bool) -> Detector:
     for _ in range(_CORRECTIONS):
         at = corrected(price)
         fitted = at(_fitting(at, budget.max_size, price, _PLAY, bench))
-        if _fits(fitted, bench) and (_size(fitted, bench) >= 0.97 * budget.max_size or price == _PRICES[0]):
+        if _fits(fitted, bench) and (_size(fitted, bench) >= 0.97 * budget.max_size or price == rounding.least_price):
             return fitted
         price = price_for(budget.max_size * size_at(price) / _size(at(price), bench), price)
     return rounding.at(needed)
@@ -113,7 +113,7 @@ def _curve(rounded: Callable[[float], Detector], centre: float, aims: Aims, benc
         points[price] = (_size(detector, bench), aims.drop_of(detector))
         if not pending and aims.drop is not None:
             finest, next_finest, *_, coarsest = sorted(points)
-            if points[coarsest][1] < 2 * aims.drop + 0.5 and coarsest < _PRICES[1]:
+            if points[coarsest][1] < 2 * aims.drop + 0.5 and coarsest < _TOP_PRICE:
                 pending.append(coarsest * _LADDER)
             elif points[finest][1] > aims.drop and points[finest][0] > 1.02 * points[next_finest][0]:
                 pending.append(finest / _LADDER)

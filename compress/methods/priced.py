@@ -66,6 +66,10 @@ class Rounder:
         steps = (unit * self._widening(np.abs(kernel.reshape(-1, len(unit)) / unit))).astype(np.float32)
         return np.full_like(steps, steps[0]) if np.ptp(steps) < 1e-3 * steps[0] else steps
 
+    def finest(self, kernel: np.ndarray) -> float:
+        """A price so low that the number of levels sets the steps: a typical weight would be on the last level."""
+        return float(np.mean(np.square(kernel) * self._typical)) / (_STEP * self._grid.high**2)
+
     def first(self, share: float) -> np.ndarray:
         """[inputs]: whether each is in the `share` that is rounded first."""
         return np.argsort(self._order) < int(share * len(self._order))

@@ -26,6 +26,8 @@ class Rounding:
         self._detector, self._probe = calibrated(rescale(detector, gains), pictures), probe.follow({}, gains)
         self._bits = bits
         self._rounders = {name: Rounder(each, bits) for name, each in self._probe.moments(self._detector).items()}
+        finest = (rounder.finest(self._detector.kernels[name]) for name, rounder in self._rounders.items())
+        self.least_price = min(filter(None, finest))  # A lower one buys nothing. An unsure detector's is very low.
 
     def at(self, price: float) -> Detector:
         """Each layer rounded on its own, when a bit is worth `price` of loss."""
