@@ -1,10 +1,15 @@
 """Trains the float model. Each round after the first dwells on what the model so far gets wrong."""
 
 from dataclasses import replace
+from functools import partial
 
+from compress.methods.calibrate import calibrated
 from compress.models.detector import Detector
 from compress.recipe import Recipe
 from pipelines.bench import RunBench
+
+_END_SHARE = 0.6
+_PICTURES_TO_CHOOSE = 1000
 
 
 def apply(detector: Detector, bench: RunBench) -> Detector:
@@ -15,9 +20,8 @@ def apply(detector: Detector, bench: RunBench) -> Detector:
     balanced = bench.balanced(detector)
     paces = dict.fromkeys(bench.plan.pretrained, flags.backbone_rate)
     if bench.round:
-        return bench.train(
-            balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector), paces=paces
-        )
+        end = bench.train(balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector), paces=paces)
+        return max(end, _blend(balanced, end), key=partial(_tune_map, bench))
     start = balanced.with_weights({head: detector.kernels[head]}) if bench.plan.new_head else balanced
     return bench.train(start, recipe, paces=paces)
 
@@ -28,3 +32,17 @@ def _later(recipe: Recipe, number: int) -> Recipe:
     return replace(
         recipe, batch=2 * recipe.batch, rate=recipe.rate / 2, augmentation=pictures, seed=recipe.seed + number
     )
+
+
+def _blend(start: Detector, end: Detector) -> Detector:
+    """Once more steps only fit the training pictures closer, a point between beats both (Wortsman et al. 2022)."""
+    kernels, biases = (
+        {name: before[name] + _END_SHARE * (after[name] - before[name]) for name in after}
+        for before, after in ((start.kernels, end.kernels), (start.biases, end.biases))
+    )
+    return end.with_weights(kernels, biases)
+
+
+def _tune_map(bench: RunBench, detector: Detector) -> float:
+    """In int8, which scores the same and on many CPUs much sooner."""
+    return bench.tune_map(calibrated(detector, bench.pictures(8)), _PICTURES_TO_CHOOSE)
