@@ -116,7 +116,12 @@ def verify(file: bytes, detector: Detector) -> None:
         kernel = detector.kernels[name][..., channels].transpose(3, 0, 1, 2)
         if stored[kernel == 0].any():
             raise ExportError(f"{name} lost some of its zeros in the file")
-        if _shares_values(detector.kernels[name]) and len(np.unique(stored)) > len(np.unique(kernel)):
+        by_channel = len(detector.steps.get(name, ())) > 1  # One value may then be two whole numbers.
+        if (
+            not by_channel
+            and _shares_values(detector.kernels[name])
+            and len(np.unique(stored)) > len(np.unique(kernel))
+        ):
             raise ExportError(f"{name} has more levels in the file than it was given")
         if name in detector.steps and np.abs(stored.T - kernel.T / _step(detector, name, channels)).max() > 0.1:
             raise ExportError(f"{name} is not on the grid that the file stores")

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from compress.lite.export import export
 from compress.lite.inspection import layers_of
 from compress.models.weights import load_weights, save_weights
 from compress.models.work import work
+from compress.training import History
 from pipelines.folder import locked
 
 
@@ -101,8 +103,22 @@ def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
     assert [step for step, _ in outcome.json["training"]["train"]["loss"]] == [1, 2, 3, 4, 5, 6, 7]
     assert "--steps=train:3+4" in (tmp_path / "out" / "flags.txt").read_text().split()
 
-    added = run(*flags, "--steps=train:0+4").json["training"]["train"]
-    assert [step for step, _ in added["loss"]] == [1, 2, 3, 4]
+
+@pytest.mark.parametrize(("before", "after", "kept"), [(0.0, 0.25, 0.15), (0.25, 0.0, 0.0)])
+def test_a_later_round_ends_between_its_ends_if_that_is_better(
+    run, trained, tmp_path, monkeypatch, before, after, kept
+):
+    def boxes_off(detector, by):
+        return detector.with_weights({}, {"conv12": trained.biases["conv12"] + by})
+
+    def train(job, *_):
+        return boxes_off(job.detector, after if job.steps else before), History(job.steps)
+
+    monkeypatch.setattr("pipelines.bench.train", train)
+    monkeypatch.setattr("pipelines.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    run("--stages=train", "--steps=train:0+4")
+    result = load_weights(tmp_path / "out" / "weights" / "float.npz")
+    assert np.allclose(result.biases["conv12"] - trained.biases["conv12"], kept, atol=1e-4)
 
 
 def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path):

@@ -118,3 +118,10 @@ def test_shared_values_and_zeros_reach_the_file_or_export_fails(trained, example
         verify(export(plain), shared)
     with pytest.raises(ExportError, match="zeros"):
         verify(export(replace(plain, kernels=trained.kernels)), plain)
+
+
+def test_one_value_may_be_two_levels_of_channels_with_different_steps(trained, examples):
+    kernel = np.full_like(trained.kernels["conv1"], 0.01)
+    steps = (0.005, *[0.01] * (kernel.shape[3] - 1))
+    detector = calibrated(trained.with_weights({"conv1": kernel}), list(examples[:2]))
+    assert np.unique(next(iter(kernels_of(export(replace(detector, steps={"conv1": steps})))))).tolist() == [1, 2]
