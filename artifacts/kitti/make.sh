@@ -16,8 +16,11 @@ python -c "
 from pathlib import Path
 import sys
 from compress.data.formats import open_dataset
-from compress.data.splits import with_splits
-ids = with_splits(open_dataset(Path(sys.argv[1]))).splits['tune']
+from compress.data.splits import select, with_splits
+data = with_splits(open_dataset(Path(sys.argv[1])))
+ids, held = data.splits['tune'], select(data, 'holdout')
+busy = [sample.id for sample in held if any(label.name == 'Cyclist' for label in sample.labels)]
+Path('runs/gathered/cyclists.txt').write_text('\n'.join(busy[:100]))
 Path('runs/gathered/tune.txt').write_text('\n'.join(ids[:100]))
 Path('runs/gathered/few.txt').write_text('\n'.join(ids[100:110]))" "$data"
 for name in small smaller tiny; do
@@ -28,3 +31,5 @@ done
 
 cp runs/small/models/{float,int8}.tflite runs/gathered/
 squeezedet compare runs/gathered/{float,int8,small,smaller,tiny}.tflite --chosen=small --data="$data" --split=holdout --out=$here
+squeezedet robustness $here/models/{int8,small,smaller,tiny}.tflite --data="$data" --split=runs/gathered/cyclists.txt \
+    --pictures=false --out=$here/robustness
