@@ -18,6 +18,7 @@ from tests.android.samples import ours, picture, put, ssd, unmatched
 
 ROOT = Path(__file__).resolve().parents[2]
 SHIPPED = sorted(ROOT.glob("artifacts/**/*.tflite"))
+PICTURES = {"kitti": "kitti-small/training/image_2/000010.png", "voc": "voc-small/JPEGImages/000879.jpg"}
 LEAST = 0.1
 
 
@@ -65,7 +66,7 @@ def test_fresh_exports_and_other_tools_files_give_the_same_boxes(mediapipe, sque
 @pytest.mark.parametrize("model", [None, *SHIPPED], ids=lambda path: str(path.relative_to(ROOT)) if path else "fresh")
 def test_trained_models_give_the_same_boxes_on_real_frames(mediapipe, squeezedet, shared, tmp_path, model):
     model = model or put(tmp_path / "fresh.tflite", export(load_weights(shared / "weights" / "yardstick.npz")))
-    frame = shared / "data" / "kitti-small" / "training" / "image_2" / "000010.png"
+    frame = shared / "data" / PICTURES.get(model.parents[1].name, PICTURES["kitti"])
     fitted = put(tmp_path / "fitted.png", stretch(read_picture(frame), LiteDetector(model.read_bytes()).input_size))
     on_fitted, on_frame = mediapipe([(model, fitted), (model, frame)])
     assert_same(detected(squeezedet, model, fitted), on_fitted, 0.01)
