@@ -33,6 +33,10 @@ def recipe_of(plan: Plan) -> Recipe:
     return Recipe(**{spec.name: given[spec.name] for spec in fields(Recipe)})
 
 
+def file_of(plan: Plan, detector: Detector) -> bytes:
+    return export(as_shipped(detector, plan.flags, plan.data), plan.flags.postprocess)
+
+
 def pictures_of(plan: Plan, split: Split, run: Path) -> Pictures:
     """Detections are kept under a digest of the split and the file, so they cannot go stale."""
     cache = run / "stages" / "detections" / digest(split.digest, plan.data.classes)
@@ -68,20 +72,23 @@ class RunBench(Bench):
         )
 
     def file(self, detector: Detector) -> bytes:
-        return export(as_shipped(detector, self.plan.flags, self.plan.data), self.plan.flags.postprocess)
+        return file_of(self.plan, detector)
 
     def found(self, file: bytes, pictures: int) -> list[Detections]:
         return self._found(file, self.plan.tune, pictures)
 
     def focus(self, detector: Detector) -> Focus:
         """Where it goes wrong on the training pictures."""
-        return focus_of(self.data, self.train_samples, self._found(export(detector), self.plan.train))
+        return focus_of(self.data, self.train_samples, self._found(export(self.in_int8(detector)), self.plan.train))
+
+    def int8_map(self, detector: Detector, pictures: int) -> float:
+        return self.tune_map(self.in_int8(detector), pictures)
 
     def once(self, name: str, make: Callable[[], Detector]) -> Detector:
         return kept_result(self.folder / name, self.record, make)
 
     def run(self, job: Job, part: Part) -> tuple[Detector, History]:
-        with Watcher(self.stage, self.folder, part, self.tune_map) as watcher:
+        with Watcher(self.stage, self.folder, part, self.int8_map) as watcher:
             return train(job, self.mosaics, self.folder / f"checkpoint{part.number or ''}.npz", watcher)
 
     def _found(self, file: bytes, split: Split, count: int | None = None) -> list[Detections]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from compress.budget.limits import Length
 from compress.data.dataset import Dataset, Sample
 from compress.data.fitting import Shapes
-from compress.data.pictures import Size, fingerprint, read_picture
+from compress.data.pictures import Size, check_picture, fingerprint
 from compress.data.splits import has_objects, training_samples
 from compress.errors import InputError
 from compress.lite.runner import cores
@@ -108,7 +108,7 @@ def _checked(name: str, samples: Sequence[Sample]) -> str:
     """Decodes every picture, so that a broken one stops the run now. Gives a digest of pictures and labels."""
 
     def check(sample: Sample) -> str:
-        read_picture(sample.path)
+        check_picture(sample.path)
         return f"{fingerprint(sample.path)} {sample.labels}"
 
     with ThreadPoolExecutor(cores()) as pool:

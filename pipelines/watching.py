@@ -58,8 +58,7 @@ class Watcher:
         due = step == history.steps or (tenth and history.seconds > max(self._next_point, _FIRST_POINT))
         if due and self._part == WHOLE:
             start = time.monotonic()
-            in_float = network.detector().with_weights({})
-            history.maps.append((step, self._tune_map(in_float, _CURVE_PICTURES)))
+            history.maps.append((step, self._tune_map(network.detector(), _CURVE_PICTURES)))
             self._write("mAP", history.maps[-1][1], step)
             self._next_point = history.seconds + (time.monotonic() - start) / _CURVE_SHARE
 

@@ -15,6 +15,7 @@ from compress.data.pictures import Size, read_picture, stretch
 from compress.data.splits import shuffled
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector
+from compress.methods.calibrate import calibrated
 from compress.methods.rescale import rescale, unit_gains
 from compress.metrics.scoring import detections, fine_map, score
 from compress.models.detector import Detector
@@ -74,6 +75,10 @@ class Bench:
     def balanced(self, detector: Detector) -> Detector:
         """The same function, with activations of about one, which learning rates are made for."""
         return rescale(detector, unit_gains(detector, self.examples(4)))
+
+    def in_int8(self, detector: Detector) -> Detector:
+        """A stand-in that finds nearly the same, and on many CPUs much sooner."""
+        return calibrated(detector.with_weights({}), self.pictures(8))
 
     def file(self, detector: Detector) -> bytes:
         """The .tflite as it would be shipped."""

@@ -2,8 +2,9 @@
 
 import hashlib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,13 @@ import numpy as np
 from compress.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.files import replacing
+from compress.lite.runner import LiteDetector
+from compress.metrics.scoring import detections
 from pipelines.report.rows import Model, found_by
 from pipelines.terminal import bar
 
 _FIELDS = ("boxes", "labels", "scores")
-_PART = 100  # pictures in one file, which is the most that a killed run scores again
+PART = 100  # pictures in one file, which is the most that a killed run scores again
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,23 @@ class Pictures:
         if self.cache is None:
             return found_by(models, self.data, self.samples)
         digests = [hashlib.sha1(model.content).hexdigest() for model in models]
+        loaded = cache(lambda i: LiteDetector(models[i].content, models[i].file))
         found: list[list[Detections]] = [[] for _ in models]
         with bar(f"scoring {self.name}", total=len(self.samples)) as progress:
-            for start in range(0, len(self.samples), _PART):
-                samples = self.samples[start : start + _PART]
+            for start in range(0, len(self.samples), PART):
+                samples = self.samples[start : start + PART]
                 paths = [self.cache / f"{digest}-{start}-{len(samples)}.npz" for digest in digests]
-                for so_far, part in zip(found, self._part(models, paths, samples), strict=True):
+                for so_far, part in zip(found, self._part(loaded, paths, samples), strict=True):
                     so_far += part
                 progress.update(len(samples))
         return found
 
-    def _part(self, models: Sequence[Model], paths: list[Path], samples: Sequence[Sample]) -> list[list[Detections]]:
+    def _part(
+        self, loaded: Callable[[int], LiteDetector], paths: list[Path], samples: Sequence[Sample]
+    ) -> list[list[Detections]]:
         found = {path: kept for path in paths if (kept := _read(path))}
-        if new := {path: model for path, model in zip(paths, models, strict=True) if path not in found}:
-            for path, each in zip(new, found_by(list(new.values()), self.data, samples, quietly=True), strict=True):
+        if new := {path: loaded(i) for i, path in enumerate(paths) if path not in found}:
+            for path, each in zip(new, detections(list(new.values()), self.data, samples), strict=True):
                 _write(path, each)
                 found[path] = each
         return [found[path] for path in paths]

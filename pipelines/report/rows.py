@@ -48,13 +48,9 @@ def measured(models: Sequence[Model], rounds: int = 15) -> list[Row]:
     return rows
 
 
-def found_by(
-    models: Sequence[Model], data: Dataset, samples: Sequence[Sample], quietly: bool = False
-) -> list[list[Detections]]:
+def found_by(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[list[Detections]]:
     detectors = [LiteDetector(model.content, model.file) for model in models]
-    return detections(
-        detectors, data, samples, lambda pictures: bar("scoring", pictures, len(samples), disable=quietly)
-    )
+    return detections(detectors, data, samples, lambda pictures: bar("scoring", pictures, len(samples)))
 
 
 def accuracies(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[Row]:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-from compress.methods.calibrate import calibrated
 from compress.models.detector import Detector
 from compress.recipe import Recipe
 from pipelines.bench import RunBench
@@ -21,7 +20,7 @@ def apply(detector: Detector, bench: RunBench) -> Detector:
     paces = dict.fromkeys(bench.plan.pretrained, flags.backbone_rate)
     if bench.round:
         end = bench.train(balanced, _later(recipe.for_trained(), bench.round), focus=bench.focus(detector), paces=paces)
-        return max(end, _blend(balanced, end), key=partial(_tune_map, bench))
+        return max(end, _blend(balanced, end), key=partial(bench.int8_map, pictures=_PICTURES_TO_CHOOSE))
     start = balanced.with_weights({head: detector.kernels[head]}) if bench.plan.new_head else balanced
     return bench.train(start, recipe, paces=paces)
 
@@ -41,8 +40,3 @@ def _blend(start: Detector, end: Detector) -> Detector:
         for before, after in ((start.kernels, end.kernels), (start.biases, end.biases))
     )
     return end.with_weights(kernels, biases)
-
-
-def _tune_map(bench: RunBench, detector: Detector) -> float:
-    """In int8, which scores the same and on many CPUs much sooner."""
-    return bench.tune_map(calibrated(detector, bench.pictures(8)), _PICTURES_TO_CHOOSE)
