@@ -74,10 +74,10 @@ def sizes(text: str) -> tuple[Size, ...]:
 
 
 def steps(text: str) -> tuple[Steps, ...]:
-    matches = [re.fullmatch(r"(\w+):(\d+|(?<=train:)\d+(\+[1-9]\d*)+)", part) for part in names(text)]
+    matches = [re.fullmatch(r"(\w+):(\d+|(?:(?<=train:)|(?<=slim:))\d+(\+[1-9]\d*)+)", part) for part in names(text)]
     if not all(matches):
         raise ValueError(
-            "give stage:count pairs, such as train:8000,quantize:500, or rounds of train, such as train:8000+4000"
+            "give stage:count pairs, such as train:8000,quantize:500, or rounds of train or slim, such as slim:900+2000"
         )
     return tuple(Steps(match[1], tuple(map(int, match[2].split("+")))) for match in matches if match)
 

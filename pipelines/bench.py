@@ -8,7 +8,7 @@ from typing import Any
 from compress.boxes import Detections
 from compress.budget.bench import Bench, Part
 from compress.budget.limits import Budget
-from compress.data.mosaic import Focus, Mosaics
+from compress.data.mosaic import Mosaics
 from compress.lite.export import export
 from compress.mining import focus_of
 from compress.models.detector import Detector
@@ -77,9 +77,11 @@ class RunBench(Bench):
     def found(self, file: bytes, pictures: int) -> list[Detections]:
         return self._found(file, self.plan.tune, pictures)
 
-    def focus(self, detector: Detector) -> Focus:
-        """Where it goes wrong on the training pictures."""
-        return focus_of(self.data, self.train_samples, self._found(export(self.in_int8(detector)), self.plan.train))
+    def focused(self, detector: Detector) -> "RunBench":
+        """One that trains where `detector` goes wrong on the training pictures, with examples of this round's own."""
+        found = self._found(export(self.in_int8(detector)), self.plan.train)
+        recipe = replace(self.recipe, seed=self.recipe.seed + self.round)
+        return replace(self, focus=focus_of(self.data, self.train_samples, found), recipe=recipe)
 
     def int8_map(self, detector: Detector, pictures: int) -> float:
         return self.tune_map(self.in_int8(detector), pictures)

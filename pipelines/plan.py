@@ -50,7 +50,7 @@ class Plan:
         return list(self.start.kernels)[: -1 if self.new_head else None]
 
     def lengths(self, stage: str) -> list[Length]:
-        """How long each round of a stage trains. Only train can have more than one."""
+        """How long each round of a stage trains. Only train and slim can have more than one."""
         if stage in (steps := dict(self.flags.steps)):
             return [Length(count) for count in steps[stage]]
         others = sum(STAGES[name].time for name in self.stages)

@@ -52,8 +52,8 @@ def run_stages(plan: Plan, run: Path) -> dict[str, Result]:
             records.append(bench.record)
         counts.append(Steps(stage, tuple(record.get("training", {}).get("steps", 0) for record in records)))
         write_flags(plan, run, counts)
-        record = {"training": reduce(joined, (each["training"] for each in records))} if records[1:] else records[0]
-        return Result(detector, record)
+        courses = [record["training"] for record in records if "training" in record]
+        return Result(detector, records[0] | ({"training": reduce(joined, courses)} if courses else {}))
 
     results = {"float": after("train", plan.start) if "train" in plan.stages else Result(plan.start, {})}
     detector = full = results["float"].detector

@@ -10,7 +10,7 @@ import numpy as np
 from compress.boxes import Detections
 from compress.budget.limits import Budget, Length
 from compress.data.dataset import Dataset, Sample
-from compress.data.mosaic import Mosaics
+from compress.data.mosaic import Focus, Mosaics
 from compress.data.pictures import Size, read_picture, stretch
 from compress.data.splits import shuffled
 from compress.lite.export import export
@@ -54,6 +54,7 @@ class Bench:
     budget: Budget
     length: Length
     turn: int  # Stages with different turns train on different examples.
+    focus: Focus | None = None  # where training places its windows
     distil: bool = True
     bfloat16: bool = True
     record: dict[str, Any] = field(default_factory=dict)  # for a report
@@ -123,7 +124,7 @@ class Bench:
         steps, seconds = self.length
         steps = self.record["training"]["steps"] // part.number if part.number else steps and -(-steps // part.of)
         recipe = replace(recipe, warmup=max(2, recipe.warmup // part.of))
-        job = Job(detector, recipe, steps, seconds / part.of, bfloat16=self.bfloat16, **more)
+        job = Job(detector, recipe, steps, seconds / part.of, focus=self.focus, bfloat16=self.bfloat16, **more)
         detector, history = self.run(job, part)
         chunks = np.array_split(np.array(list(enumerate(history.losses, 1))), min(100, len(history.losses)) or 1)
         loss = [chunk.mean(0).round(4).tolist() for chunk in chunks if len(chunk)]

@@ -18,6 +18,7 @@ from compress.methods.slim import kept_after, ranked_blocks, removal_order, slim
 from compress.models.detector import Detector
 from compress.models.work import work
 
+RECOVERY_RATE = 0.15  # of the usual
 # What quantize will spend on a weight. Training makes up for lost channels better than for lost bits.
 _BITS_A_WEIGHT = {False: 2.6, True: 3.0}
 # The part of the allowed drop that slimming may take before any recovery; the rest is left for rounding.
@@ -29,7 +30,7 @@ _TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
 
 def slim(detector: Detector, bench: Bench) -> Detector:
     thin = bench.once("untrained", lambda: _slimmed(detector, bench))
-    return thin if thin.parameters == detector.parameters else bench.recover(thin, 0.15)
+    return thin if thin.parameters == detector.parameters else bench.recover(thin, RECOVERY_RATE)
 
 
 def _slimmed(detector: Detector, bench: Bench) -> Detector:

@@ -104,6 +104,22 @@ def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
     assert "--steps=train:3+4" in (tmp_path / "out" / "flags.txt").read_text().split()
 
 
+def test_a_later_round_of_slim_keeps_the_widths_and_dwells_on_mistakes_from_then_on(run, monkeypatch):
+    jobs = []
+
+    def train(job, *_):
+        jobs.append(job)
+        return job.detector, History(job.steps)
+
+    monkeypatch.setattr("pipelines.bench.train", train)
+    monkeypatch.setattr("pipelines.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    report = run("--steps=slim:5+7,quantize:3", "--max_size=20KB").json
+    assert [(job.steps, job.focus is not None) for job in jobs] == [(5, False), (7, True), *[(1, True)] * 3]
+    assert jobs[0].detector.parameters == jobs[1].detector.parameters < jobs[1].teacher.parameters
+    assert jobs[0].recipe.seed != jobs[1].recipe.seed
+    assert report["training"]["slim"]["steps"] == 12
+
+
 @pytest.mark.parametrize(("before", "after", "kept"), [(0.0, 0.25, 0.15), (0.25, 0.0, 0.0)])
 def test_a_later_round_ends_between_its_ends_if_that_is_better(
     run, trained, tmp_path, monkeypatch, before, after, kept
@@ -189,6 +205,7 @@ def test_a_folder_of_other_things_is_not_overwritten(run, tmp_path):
         ("--max_sise=1KB", ["--max_sise", "Did you mean --max_size?"]),
         ("--max_size=big", ["--max_size=big", "300KB"]),
         ("--stages=prune,squash", ["squash", "quantize"]),
+        ("--steps=quantize:5+5", ["--steps", "rounds of train or slim"]),
         ("--bits=9", ["--bits=9", "from 2 to 8"]),
         ("--preset=fast", ["--preset=fast", "paper"]),
         ("--split=test", ["test", "val"]),
