@@ -1,6 +1,7 @@
 """The `squeezedet` command. It imports only what the command at hand needs, so that help and errors come at once."""
 
 import errno
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -24,7 +25,12 @@ _HELP = {"-h", "--help"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except InputError as error:
         return _fail(str(error), 2)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Runs as separate processes: killed, and spread over two workers."""
+"""Runs as separate processes: killed, cut off, and spread over two workers."""
 
 import json
 import os
@@ -86,3 +86,11 @@ def test_a_run_killed_outright_resumes_to_the_same_files(flags, squeezedet, tmp_
     assert squeezedet(*flags, f"--out={tmp_path}/whole").status == 0
     killed, whole = ((tmp_path / name / "models" / "prune.tflite").read_bytes() for name in ("killed", "whole"))
     assert killed == whole
+
+
+def test_a_reader_that_stops_early_causes_no_message():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        done = subprocess.run([sys.executable, "-m", "pipelines", "--help"], stdout=closed, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
