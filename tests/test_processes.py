@@ -91,6 +91,6 @@ def test_a_run_killed_outright_resumes_to_the_same_files(flags, squeezedet, tmp_
 def test_a_reader_that_stops_early_causes_no_message():
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "wb") as closed:
+    with os.fdopen(writer, "wb") as closed:
         done = subprocess.run([sys.executable, "-m", "pipelines", "--help"], stdout=closed, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr) == (141, b"")
