@@ -33,10 +33,6 @@ def recipe_of(plan: Plan) -> Recipe:
     return Recipe(**{spec.name: given[spec.name] for spec in fields(Recipe)})
 
 
-def file_of(plan: Plan, detector: Detector) -> bytes:
-    return export(as_shipped(detector, plan.flags, plan.data), plan.flags.postprocess)
-
-
 def pictures_of(plan: Plan, split: Split, run: Path) -> Pictures:
     """Detections are kept under a digest of the split and the file, so they cannot go stale."""
     cache = run / "stages" / "detections" / digest(split.digest, plan.data.classes)
@@ -72,7 +68,7 @@ class RunBench(Bench):
         )
 
     def file(self, detector: Detector) -> bytes:
-        return file_of(self.plan, detector)
+        return export(as_shipped(detector, self.plan.flags, self.plan.data), self.plan.flags.postprocess)
 
     def found(self, file: bytes, pictures: int) -> list[Detections]:
         return self._found(file, self.plan.tune, pictures)

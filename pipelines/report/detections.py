@@ -18,7 +18,7 @@ from pipelines.report.rows import Model, found_by
 from pipelines.terminal import bar
 
 _FIELDS = ("boxes", "labels", "scores")
-PART = 100  # pictures in one file, which is the most that a killed run scores again
+_PART = 100  # pictures in one file, which is the most that a killed run scores again
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Pictures:
         loaded = cache(lambda i: LiteDetector(models[i].content, models[i].file))
         found: list[list[Detections]] = [[] for _ in models]
         with bar(f"scoring {self.name}", total=len(self.samples)) as progress:
-            for start in range(0, len(self.samples), PART):
-                samples = self.samples[start : start + PART]
+            for start in range(0, len(self.samples), _PART):
+                samples = self.samples[start : start + _PART]
                 paths = [self.cache / f"{digest}-{start}-{len(samples)}.npz" for digest in digests]
                 for so_far, part in zip(found, self._part(loaded, paths, samples), strict=True):
                     so_far += part
