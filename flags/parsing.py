@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from absl import flags as absl
 
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 PRESETS = Path(__file__).parent / "presets"
 _MAX_NESTING = 10

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from compress.recipe import Augmentation, Recipe
+from compress.training.recipe import Augmentation, Recipe
 from flags import values
 from flags.parsing import flag, presets
 from flags.shared import DataFlags

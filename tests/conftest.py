@@ -15,7 +15,7 @@ from compress.lite.runner import LiteDetector
 from compress.methods.channels import with_channels
 from compress.metrics.scoring import score_models
 from compress.models.detector import Description, new_detector
-from compress.recipe import Augmentation, Recipe
+from compress.training.recipe import Augmentation, Recipe
 from pipelines.cli import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -98,7 +98,7 @@ def narrow(scene_data):
 @pytest.fixture(scope="session")
 def trained(narrow, mosaics):
     """`narrow`, trained until it finds most of the scenes' objects."""
-    from compress.training import Job, train
+    from compress.training.loop import Job, train
 
     return train(Job(narrow, Recipe(augmentation=Augmentation(context=0, corruption=0)), 400), mosaics)[0]
 

@@ -14,7 +14,7 @@ import pytest
 from compress.models.weights import load_weights, save_weights
 
 # The command, saving a checkpoint at every step so that the test need not wait for one.
-COMMAND = "import sys, compress.training as t, pipelines.cli as c; t.CHECKPOINT_SECONDS = 0; sys.exit(c.main())"
+COMMAND = "import sys, compress.training.loop as t, pipelines.cli as c; t.CHECKPOINT_SECONDS = 0; sys.exit(c.main())"
 
 
 @pytest.fixture

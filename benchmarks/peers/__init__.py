@@ -1,1 +1,1 @@
-import compress.framework  # noqa: F401  Before TFMOT imports TensorFlow, so that the peers run with our settings.
+import compress.system.framework  # noqa: F401  Before TFMOT imports TensorFlow, so that the peers run with our settings.

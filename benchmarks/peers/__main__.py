@@ -22,15 +22,15 @@ from compress.budget.bench import Bench
 from compress.budget.limits import Budget, Length
 from compress.budget.whole import benches
 from compress.data.splits import select
-from compress.files import write
-from compress.framework import tf
 from compress.lite.builder import Builder
 from compress.lite.stock import completed, converted, split_head, stock_int8
 from compress.metrics.scoring import fine_map, score
 from compress.models.weights import read_arrays
-from pipelines.folder import digest
+from compress.system.files import write
+from compress.system.framework import tf
 from pipelines.report.detections import Pictures
 from pipelines.report.rows import Model, measured
+from pipelines.run.folder import digest
 
 REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
 EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"))  # At 4 bits, min-max and MSE lose 6 points more.

@@ -13,15 +13,15 @@ from tensorflow_model_optimization.python.core.clustering.keras.experimental imp
 from tensorflow_model_optimization.python.core.quantization.keras import quant_ops
 
 from compress.budget.bench import Bench
-from compress.data.batches import batches
-from compress.framework import keras, tf, tfmot
 from compress.lite.stock import completed, converted, int8_settings
-from compress.models.assignment import Assigner, Targets
 from compress.models.detector import Detector
 from compress.models.graph import Conv, convs, walk
-from compress.models.losses import training_loss
 from compress.models.network import Network, normalised
-from compress.optimizers import Adam
+from compress.system.framework import keras, tf, tfmot
+from compress.tasks.convdet.assignment import Assigner, Targets
+from compress.tasks.convdet.losses import training_loss
+from compress.training.batches import batches
+from compress.training.optimizers import Adam
 
 EARLY_LAYERS = 7  # They hold 1% of the weights and suffer most, so every peer leaves them at 8 bits.
 _TIMED_STEPS = 8

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from compress.boxes import Detections
 from compress.budget.limits import Budget, Length
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.data.mosaic import Focus, Mosaics
 from compress.data.pictures import Size, read_picture, stretch
@@ -20,8 +20,8 @@ from compress.methods.rescale import rescale, unit_gains
 from compress.metrics.scoring import detections, fine_map, score
 from compress.models.detector import Detector
 from compress.models.network import KernelMaker, Network, free_kernel
-from compress.recipe import Recipe
-from compress.training import History, Job, train
+from compress.training.loop import History, Job, train
+from compress.training.recipe import Recipe
 
 _STATISTICS_PIXELS, _MOST_EXAMPLES = 20_000_000, 256
 

@@ -15,7 +15,7 @@ from compress.errors import InputError
 from compress.lite.export import export
 from compress.lite.inspection import download_bytes
 from compress.models.detector import Detector
-from compress.recipe import Augmentation, Recipe
+from compress.training.recipe import Augmentation, Recipe
 
 
 def compressed(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compress.boxes import iou
+from compress.data.boxes import iou
 
 
 def shape_iou(sizes: np.ndarray, anchors: np.ndarray) -> np.ndarray:

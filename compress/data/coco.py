@@ -11,7 +11,7 @@ from compress.data.dataset import Label
 from compress.data.listing import Listing, folder_of, name_of, split_named, split_of, stem_of
 from compress.data.reading import Entry, Reading, hull, mark, number
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 Record = dict[str, Any]
 _USUAL_NAME = re.compile(r"instances.*|.*coco|result|_?annotations", re.IGNORECASE)

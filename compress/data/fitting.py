@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compress.boxes import sizes
 from compress.data.anchors import fit_anchors
+from compress.data.boxes import sizes
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import Size, picture_size
 from compress.models import graph

@@ -7,8 +7,8 @@ from pathlib import Path
 from compress.data import coco, kitti, lines, voc, yolo
 from compress.data.dataset import DONT_CARE, Dataset, Label, Sample
 from compress.data.listing import Listing, bare, folded, folder_of, place_of, split_named, stem_of
-from compress.data.mending import mended_labels
 from compress.data.reading import Reading
+from compress.data.repair import mended_labels
 from compress.data.splits import stated_splits
 from compress.errors import InputError
 

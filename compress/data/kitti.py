@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import DONT_CARE, Label, Sample
 from compress.data.lines import Line, is_number, lines_of, numbers
 from compress.data.listing import Listing, folder_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from compress.data.listing import Listing, folder_of
 from compress.data.reading import MAX_LABEL_BYTES, number
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 Line = tuple[str, list[str]]  # where it is, and its fields
 MOST_SHARE = 1.5  # YOLO's numbers are shares of the picture's sides. Larger ones are pixels.

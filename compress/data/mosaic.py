@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from compress import boxes as geometry
+from compress.data import boxes as geometry
 from compress.data import corruptions
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import DecodedPictures, Size, picture_size
-from compress.recipe import Augmentation
+from compress.training.recipe import Augmentation
 
 _NARROWEST_TILE = 64
 _VISIBLE = 0.7  # An object with less than this inside its tile is neither object nor background.

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from compress.errors import InputError
-from compress.files import cache_folder
+from compress.system.files import cache_folder
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"})
 MAX_PIXELS = 80_000_000

@@ -8,8 +8,8 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image, ImageDraw
 
-from compress.boxes import intersection
-from compress.files import cache_folder, write
+from compress.data.boxes import intersection
+from compress.system.files import cache_folder, write
 
 SIZE = (192, 128)
 # Each class's hue, and its width over its height.

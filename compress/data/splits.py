@@ -13,7 +13,7 @@ from compress.data.dataset import IGNORED, Dataset, Sample
 from compress.data.listing import bare, folded, folder_of, split_named, split_of, stem_of
 from compress.data.reading import Reading
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 _MAX_LIST_BYTES = 200_000_000
 _KITTI_TUNE = 1000

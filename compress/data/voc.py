@@ -9,7 +9,7 @@ from compress.data.dataset import Label
 from compress.data.listing import Listing
 from compress.data.reading import MAX_LABEL_BYTES, Reading, mark, number
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 
 def read(listing: Listing, files: Sequence[str]) -> Reading:

@@ -14,7 +14,7 @@ from compress.data.listing import Listing, folder_of, name_of, split_named
 from compress.data.reading import MAX_LABEL_BYTES, Reading, hull
 from compress.data.splits import read_ids
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 Settings = dict[str, Any]
 _NAME_LISTS = ("classes.txt", "labels.txt", "names.txt")

@@ -12,7 +12,7 @@ from flatbuffers.table import Table
 from compress.errors import InputError
 from compress.lite import metadata
 from compress.lite.inspection import DAMAGE, operators_of
-from compress.models.head import Head
+from compress.tasks.convdet.head import Head
 
 STANDARD_OUTPUTS = ("location", "category", "score", "number of detections")
 NO_CLASS = ("???", "")  # rows of a label file that only keep the others' numbers

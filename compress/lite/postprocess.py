@@ -3,9 +3,9 @@
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from compress.boxes import OWN_VOTE
+from compress.data.boxes import OWN_VOTE
 from compress.lite.builder import Builder, Tensor
-from compress.models.head import CANDIDATES, SCORE_FLOOR, Head, decode
+from compress.tasks.convdet.head import CANDIDATES, SCORE_FLOOR, Head, decode
 
 
 def detections(b: Builder, head: Head, logits: Tensor, confidence: Tensor, offsets: Tensor) -> dict[str, Tensor]:

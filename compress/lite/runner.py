@@ -9,11 +9,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.pictures import stretch
 from compress.errors import InputError
 from compress.lite.interface import NO_CLASS, interface_of
-from compress.quiet import native_logs_hidden
+from compress.system.native_logs import native_logs_hidden
 
 
 def cores() -> int:

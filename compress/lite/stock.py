@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from compress.framework import tf
 from compress.lite.builder import Builder
 from compress.lite.export import PIXELS, finish
 from compress.lite.inspection import buffer_of
 from compress.models.detector import Detector
 from compress.models.graph import Conv, convs
 from compress.models.network import convolve, forward
-from compress.quiet import native_logs_hidden
+from compress.system.framework import tf
+from compress.system.native_logs import native_logs_hidden
 
 Parts = Callable[[tf.Tensor], list[tf.Tensor]]  # from float pixels to the head's three parts
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from compress.models.detector import Detector
 from compress.models.graph import convs, scale_groups
-from compress.models.head import CANDIDATES, SCORE_FLOOR
 from compress.models.network import Network
+from compress.tasks.convdet.head import CANDIDATES, SCORE_FLOOR
 
 
 def calibrated(detector: Detector, pictures: Sequence[np.ndarray]) -> Detector:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from compress.framework import keras, tf, tfmot
 from compress.models.network import Kernel
+from compress.system.framework import keras, tf, tfmot
 
 
 def clustered(kernel: np.ndarray, count: int) -> np.ndarray:

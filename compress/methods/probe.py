@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
-from compress.framework import tf
 from compress.models.detector import Detector
 from compress.models.graph import INPUT, Concat, Conv, bottlenecks, convs
-from compress.models.head import Head
 from compress.models.network import activated, convolve, forward, normalised, pooled
+from compress.system.framework import tf
+from compress.tasks.convdet.head import Head
 
 _BATCH = 8
 _BOX_CURVATURE = 25.0  # An offset wrong by 0.05 is then about as bad as a confidence logit wrong by 0.4.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from compress.framework import keras, tf, tfmot
 from compress.models.network import Kernel
+from compress.system.framework import keras, tf, tfmot
 
 _TICKS = 1000  # TFMOT's schedule counts steps. It is given the share of training done, in thousandths.
 _DONE_AT = 0.6  # The rest of training recovers.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from compress.framework import tf
 from compress.methods.cluster import SharedKernel
 from compress.models.network import Kernel
+from compress.system.framework import tf
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from compress.data.dataset import Dataset
 from compress.metrics import kitti
+from compress.metrics.matches import Kind, judge
 from compress.metrics.overlaps import Overlaps
-from compress.metrics.tally import Tally, interpolated, tally_of
-from compress.metrics.verdicts import Kind, judge
+from compress.metrics.precision_recall import Tally, interpolated, tally_of
 
 RESAMPLES = 1000
 LEVEL = 0.95

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from compress.metrics.matches import MIN_IOU, Verdicts
 from compress.metrics.overlaps import Overlaps
-from compress.metrics.verdicts import MIN_IOU, Verdicts
 from compress.metrics.voc import precisions, sampled
 
 _MIN_IOUS, _RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)

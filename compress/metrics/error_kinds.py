@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from compress.boxes import iou, sizes
+from compress.data.boxes import iou, sizes
 from compress.data.dataset import Sample
-from compress.metrics.verdicts import NEAR_IOU, Kind, Verdicts
+from compress.metrics.matches import NEAR_IOU, Kind, Verdicts
 
 ERRORS = (Kind.WRONG_CLASS, Kind.BADLY_PLACED, Kind.DUPLICATE, Kind.BACKGROUND)
 _EXAMPLES, _MOST_LISTED = 4, 50

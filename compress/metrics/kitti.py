@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compress.boxes import Detections, sizes
+from compress.data.boxes import Detections, sizes
 from compress.data.dataset import LOOKALIKES, Sample
 from compress.metrics.overlaps import Labels, Overlaps, labels_of, overlaps_of
-from compress.metrics.tally import Tally, interpolated, tally_of
+from compress.metrics.precision_recall import Tally, interpolated, tally_of
 
 
 class Difficulty(NamedTuple):

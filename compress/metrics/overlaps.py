@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compress import boxes as geometry
-from compress.boxes import Detections
+from compress.data import boxes as geometry
+from compress.data.boxes import Detections
 from compress.data.dataset import DONT_CARE, Sample
 
 

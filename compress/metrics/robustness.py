@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from compress.boxes import Detections
 from compress.data import corruptions
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.data.pictures import read_picture
 from compress.lite.runner import LiteDetector, cores

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.data.pictures import read_picture, stretch
 from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.coco import coco_ap
 from compress.metrics.kitti import kitti_ap
+from compress.metrics.matches import judge
 from compress.metrics.overlaps import labels_of, overlaps_of
-from compress.metrics.verdicts import judge
 from compress.metrics.voc import voc_ap
 
 

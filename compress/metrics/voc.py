@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from compress.metrics.tally import interpolated
-from compress.metrics.verdicts import Kind, Verdicts
+from compress.metrics.matches import Kind, Verdicts
+from compress.metrics.precision_recall import interpolated
 
 
 def voc_ap(verdicts: Verdicts) -> tuple[dict[int, float], dict[int, float]]:

@@ -9,8 +9,8 @@ import h5py
 import numpy as np
 
 from compress.errors import InputError
-from compress.files import cache_folder, write
 from compress.models.detector import Detector
+from compress.system.files import cache_folder, write
 
 URL = (
     "https://github.com/rcmalli/keras-squeezenet/releases/download/v1.0/"

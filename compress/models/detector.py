@@ -10,7 +10,7 @@ import numpy as np
 
 from compress.models import squeezedet, yolo
 from compress.models.graph import INPUT, Graph, convs, shapes, stride
-from compress.models.head import Head
+from compress.tasks.convdet.head import Head
 
 FLAT_PICTURE = 1e-2  # added to a picture's variance, so that a blank one can be standardised
 

@@ -76,7 +76,7 @@ def _checkpoint_layers(path: Path, names: list[str]) -> Layers:
     prefix = re.sub(r"\.(index|meta|data-\d+-of-\d+)$", "", str(path))
     if not (Path(prefix).exists() or Path(f"{prefix}.index").exists()):
         raise OSError("no such file")
-    from compress.framework import tf
+    from compress.system.framework import tf
 
     try:
         reader = tf.train.load_checkpoint(prefix)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from compress.framework import keras, tf
 from compress.models.detector import FLAT_PICTURE, Detector
 from compress.models.graph import LEAK, Conv, Pool, convs, walk
+from compress.system.framework import keras, tf
 
 
 class Kernel(keras.layers.Layer):

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from compress.errors import InputError
-from compress.files import read_text, replacing, write
 from compress.models.detector import ARCHITECTURES, Description, Detector, graph_of
 from compress.models.graph import convs
+from compress.system.files import read_text, replacing, write
 
 FORMAT = 1
 _MAX_ARRAY_BYTES = 2_000_000_000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compress.lite.runner import LiteDetector
-from compress.models.head import CANDIDATES, SCORE_FLOOR
+from compress.tasks.convdet.head import CANDIDATES, SCORE_FLOOR
 from pipelines.report.writing import render
 
 # LiteRT 1.4 is the line whose Interpreter takes the GPU delegate. In 2.x the same Interpreter runs on the CPU only.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compress.errors import InputError
-from compress.files import read_text
+from compress.system.files import read_text
 
 _BUILD_FILES = ("build.gradle.kts", "build.gradle")
 _NOT_MODULES = {"build", "buildSrc", "build-logic", "src", "node_modules"}

@@ -13,7 +13,7 @@ from compress.lite.runner import cores, inference_times_ms, load, warmed_up
 from flags.benchmark import BenchmarkFlags
 from pipelines.android.adb import connected_phone
 from pipelines.android.timing import timed_on
-from pipelines.lineup import models_at
+from pipelines.arguments.models import models_at
 from pipelines.report.rows import Model, machine
 from pipelines.report.tables import Row, as_text
 from pipelines.terminal import bar

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from compress.errors import InputError
-from compress.files import write
 from compress.lite.runner import warmed_up
+from compress.system.files import write
 from flags.compare import CompareFlags
-from pipelines.foreign import fitted_to
-from pipelines.inputs import scored_data
-from pipelines.lineup import models_at
+from pipelines.arguments.class_mapping import fitted_to
+from pipelines.arguments.inputs import scored_data
+from pipelines.arguments.models import models_at
 from pipelines.report.accuracy import assess_split
 from pipelines.report.rows import Model, data_summary, measured
 from pipelines.report.summary import method

@@ -12,17 +12,17 @@ from typing import Any
 
 from PIL import Image
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.pictures import read_picture
-from compress.drawing import as_jpeg, draw_boxes
 from compress.errors import InputError
-from compress.files import write
 from compress.lite.runner import LiteDetector, cores, latency_threads
-from compress.video import Video, recording
+from compress.media.drawing import as_jpeg, draw_boxes
+from compress.media.video import Video, recording
+from compress.system.files import write
 from flags.detect import DetectFlags
-from pipelines.given import chosen_at
+from pipelines.arguments.references import chosen_at
+from pipelines.arguments.sources import Source, camera_copy, sources_at
 from pipelines.report.rows import machine
-from pipelines.sources import Source, camera_copy, sources_at
 from pipelines.terminal import bar
 
 FRAME_MS = 125  # what a camera at 8 frames a second allows

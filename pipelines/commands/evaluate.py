@@ -10,10 +10,10 @@ from compress.lite.inspection import figures_of
 from compress.lite.runner import latencies_ms, latency_threads
 from compress.metrics.scoring import score
 from flags.evaluate import EvaluateFlags
-from pipelines.foreign import fitted_to
-from pipelines.given import chosen_at
-from pipelines.inputs import scored_data
-from pipelines.lineup import as_model
+from pipelines.arguments.class_mapping import fitted_to
+from pipelines.arguments.inputs import scored_data
+from pipelines.arguments.models import as_model
+from pipelines.arguments.references import chosen_at
 from pipelines.report.rows import accuracies, data_summary
 from pipelines.report.summary import method
 from pipelines.report.tables import ap_table, as_text, models_table

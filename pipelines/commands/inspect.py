@@ -8,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from compress.boxes import sizes
-from compress.data import census
+from compress.data import statistics
 from compress.data.anchors import shape_iou
+from compress.data.boxes import sizes
 from compress.data.dataset import IGNORED, Dataset, Sample
 from compress.data.fitting import Shapes
 from compress.data.formats import survey
 from compress.data.pictures import Size, check_picture, picture_size
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
-from compress.files import write
 from compress.lite.runner import cores
 from compress.models.graph import stride
 from compress.models.squeezedet import graph
+from compress.system.files import write
 from flags.inspect import InspectFlags
 from pipelines.report import data_page
 from pipelines.report.tables import Row
@@ -36,7 +36,7 @@ def main(flags: InspectFlags, arguments: list[str]) -> int:
     data = with_splits(data) if data.samples else data
     samples = select(data, flags.split) if flags.split else data.samples
     measured = _measured(samples, flags.decode, faults)
-    for name in filter(data.splits.__contains__, census.USUAL_SPLITS):
+    for name in filter(data.splits.__contains__, statistics.USUAL_SPLITS):
         try:
             select(data, name)
         except InputError as error:
@@ -52,12 +52,12 @@ def main(flags: InspectFlags, arguments: list[str]) -> int:
         "images": len(samples),
         "splits": {name: len(ids) for name, ids in data.splits.items()},
         "picture_sizes": {"{}x{}".format(*size): count for size, count in Counter(measured.values()).most_common()},
-        "classes": census.class_counts(data, samples),
-        "objects_per_picture": census.objects_per_picture(samples, data.classes),
+        "classes": statistics.class_counts(data, samples),
+        "objects_per_picture": statistics.objects_per_picture(samples, data.classes),
         "fitted": fitted,
         "faults": list(dict.fromkeys(faults)),
         "mended": list(data.mended),
-        "concerns": [*census.concerns(data), *_too_small(boxes)],
+        "concerns": [*statistics.concerns(data), *_too_small(boxes)],
         "page": str(page),
     }
     write(page, data_page.as_html(document, boxes, readable, data.classes))

@@ -7,9 +7,9 @@ from compress.errors import InputError
 from compress.lite.runner import LiteDetector
 from compress.metrics.robustness import Change, scores_under
 from flags.robustness import RobustnessFlags
-from pipelines.foreign import fitted_to
-from pipelines.inputs import scored_data
-from pipelines.lineup import models_at
+from pipelines.arguments.class_mapping import fitted_to
+from pipelines.arguments.inputs import scored_data
+from pipelines.arguments.models import models_at
 from pipelines.report.robustness import new_document, robustness_table, sample_pictures, write_document
 from pipelines.report.rows import data_summary
 from pipelines.report.tables import as_text

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from compress.data.scenes import generated_scenes
 from compress.errors import InputError
-from compress.files import write
+from compress.system.files import write
 from flags.parsing import as_flagfile
 from flags.run import RunFlags
-from pipelines.folder import digest, locked, read_record, write_record
-from pipelines.plan import Plan, make_plan, stages_of
 from pipelines.report import summary
 from pipelines.report.tables import as_text, models_table
 from pipelines.report.writing import FILES, read_report
+from pipelines.run.folder import digest, locked, read_record, write_record
+from pipelines.run.plan import Plan, make_plan, stages_of
 
 
 def main(flags: RunFlags, arguments: list[str]) -> int:
@@ -56,16 +56,17 @@ def _run(flags: RunFlags, run: Path) -> None:
     for name, split in (("train", plan.train), ("tune", plan.tune), ("scored", plan.scored)):
         write(run / "splits" / f"{name}.txt", "".join(f"{sample.id}\n" for sample in split.samples))
 
-    from pipelines.results import publish  # TensorFlow, only now that the input is known to be good.
-    from pipelines.runner import run_stages
+    from pipelines.run.results import publish  # TensorFlow, only now that the input is known to be good.
+    from pipelines.run.runner import run_stages
 
     publish(plan, run_stages(plan, run), run)
 
 
 def _assisted(flags: RunFlags) -> bool:
     """On any machine of TF_CONFIG but the chief, lends a hand with training until the run is over."""
-    from compress import training, workers
-    from pipelines.runner import mosaics_of
+    from compress.training import loop as training
+    from compress.training import workers
+    from pipelines.run.runner import mosaics_of
 
     if not workers.is_chief():
         training.assist(mosaics_of(_plan(flags)))

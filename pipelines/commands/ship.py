@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from compress.errors import InputError
-from compress.files import write
 from compress.lite.inspection import download_bytes
+from compress.system.files import write
 from flags.ship import ShipFlags, asset_name
 from pipelines.android.checks import checked
 from pipelines.android.kotlin import recipes
 from pipelines.android.project import application_module
-from pipelines.given import Given, chosen_at, given_at
+from pipelines.arguments.references import Given, chosen_at, given_at
 from pipelines.report.tables import kb
 from pipelines.terminal import say
 

@@ -8,9 +8,9 @@ from compress.data.dataset import Dataset, Sample
 from compress.data.splits import shuffled
 from compress.metrics.bootstrap import map_differences
 from compress.metrics.error_kinds import Outcome, error_kinds, lost_objects, unlabelled
+from compress.metrics.matches import best_threshold, judge
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.scoring import score
-from compress.metrics.verdicts import best_threshold, judge
 from pipelines.report.detections import Pictures
 from pipelines.report.rows import Model
 from pipelines.report.tables import Row

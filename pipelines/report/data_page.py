@@ -7,8 +7,8 @@ import numpy as np
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import read_picture
 from compress.data.splits import shuffled
-from compress.drawing import as_jpeg, draw_boxes
 from compress.errors import InputError
+from compress.media.drawing import as_jpeg, draw_boxes
 from pipelines.report.tables import Row, Table, as_text
 from pipelines.report.writing import render
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
-from compress.files import replacing
 from compress.lite.runner import LiteDetector
 from compress.metrics.scoring import detections
+from compress.system.files import replacing
 from pipelines.report.rows import Model, found_by
 from pipelines.terminal import bar
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from compress import boxes as geometry
+from compress.data import boxes as geometry
 from compress.data.dataset import Sample
 from compress.data.pictures import read_picture
-from compress.drawing import as_jpeg, draw_boxes
+from compress.media.drawing import as_jpeg, draw_boxes
 from pipelines.report.tables import Row
 
 _SIZE = (240, 180)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from compress.data.dataset import Sample
 from compress.data.pictures import read_picture
-from compress.drawing import as_jpeg
-from compress.files import write
+from compress.media.drawing import as_jpeg
 from compress.metrics.robustness import CORRUPTIONS, Change
+from compress.system.files import write
 from pipelines.report import summary
 from pipelines.report.rows import Model
 from pipelines.report.tables import Row, Table

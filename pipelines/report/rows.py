@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.lite.inspection import figures_of, layers_of
 from compress.lite.runner import LiteDetector, latencies_ms, latency_threads

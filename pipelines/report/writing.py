@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from compress.errors import InputError
-from compress.files import read_text, write
 from compress.lite.runner import latency_threads
+from compress.system.files import read_text, write
 from pipelines.report import errors, summary, tables
 from pipelines.report.rows import machine
 from pipelines.report.tables import Row

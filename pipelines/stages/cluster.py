@@ -2,7 +2,7 @@
 
 from compress.methods.cluster import SharedKernel, clustered
 from compress.models.detector import Detector
-from pipelines.bench import RunBench
+from pipelines.run.bench import RunBench
 
 
 def apply(detector: Detector, bench: RunBench) -> Detector:

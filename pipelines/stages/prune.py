@@ -4,7 +4,7 @@ from functools import partial
 
 from compress.methods.prune import PrunedKernel
 from compress.models.detector import Detector
-from pipelines.bench import RunBench
+from pipelines.run.bench import RunBench
 
 
 def apply(detector: Detector, bench: RunBench) -> Detector:

@@ -2,7 +2,7 @@
 
 from compress.budget.slimming import RECOVERY_RATE, slim
 from compress.models.detector import Detector
-from pipelines.bench import RunBench
+from pipelines.run.bench import RunBench
 
 
 def apply(detector: Detector, bench: RunBench) -> Detector:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from compress.models.detector import Detector
-from compress.recipe import Recipe
-from pipelines.bench import RunBench
+from compress.training.recipe import Recipe
+from pipelines.run.bench import RunBench
 
 _END_SHARE = 0.6
 _PICTURES_TO_CHOOSE = 1000

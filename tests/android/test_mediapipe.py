@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from compress.boxes import iou
+from compress.data.boxes import iou
 from compress.data.pictures import read_picture, stretch
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector

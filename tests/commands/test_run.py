@@ -10,8 +10,8 @@ from compress.lite.export import export
 from compress.lite.inspection import layers_of
 from compress.models.weights import load_weights, save_weights
 from compress.models.work import work
-from compress.training import History
-from pipelines.folder import locked
+from compress.training.loop import History
+from pipelines.run.folder import locked
 
 
 @pytest.fixture(scope="module")
@@ -111,8 +111,8 @@ def test_a_later_round_of_slim_keeps_the_widths_and_dwells_on_mistakes_from_then
         jobs.append(job)
         return job.detector, History(job.steps)
 
-    monkeypatch.setattr("pipelines.bench.train", train)
-    monkeypatch.setattr("pipelines.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    monkeypatch.setattr("pipelines.run.bench.train", train)
+    monkeypatch.setattr("pipelines.run.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     report = run("--steps=slim:5+7,quantize:3", "--max_size=20KB").json
     assert [(job.steps, job.focus is not None) for job in jobs] == [(5, False), (7, True), *[(1, True)] * 3]
     assert jobs[0].detector.parameters == jobs[1].detector.parameters < jobs[1].teacher.parameters
@@ -130,8 +130,8 @@ def test_a_later_round_ends_between_its_ends_if_that_is_better(
     def train(job, *_):
         return boxes_off(job.detector, after if job.steps else before), History(job.steps)
 
-    monkeypatch.setattr("pipelines.bench.train", train)
-    monkeypatch.setattr("pipelines.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    monkeypatch.setattr("pipelines.run.bench.train", train)
+    monkeypatch.setattr("pipelines.run.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     run("--stages=train", "--steps=train:0+4")
     result = load_weights(tmp_path / "out" / "weights" / "float.npz")
     assert np.allclose(result.biases["conv12"] - trained.biases["conv12"], kept, atol=1e-4)
@@ -156,7 +156,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("pipelines.results.save_weights", disk_is_full)
+        patch.setattr("pipelines.run.results.save_weights", disk_is_full)
         assert "Free some space" in run(*flags).err
     assert not list((tmp_path / "out").glob("report.*"))
     assert row(run(*flags).json, "float")["map"] < row(first, "float")["map"] - 10
@@ -164,7 +164,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
 
 def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
     flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
-    monkeypatch.setattr("compress.training.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("compress.training.loop.CHECKPOINT_SECONDS", 0)
     expected = run(*flags).json
     files = {path: path.read_bytes() for path in out.glob("models/*")}
     shutil.rmtree(out)

@@ -7,7 +7,7 @@ from compress.data.dataset import Label, Sample
 from compress.data.fitting import Shapes
 from compress.data.mosaic import Mosaics
 from compress.data.pictures import DecodedPictures
-from compress.recipe import Augmentation
+from compress.training.recipe import Augmentation
 
 COLOURS = {"red": (255, 0, 0), "green": (0, 255, 0)}
 

@@ -11,9 +11,9 @@ from compress.methods.probe import Moments, Probe
 from compress.methods.rescale import rescale, unit_gains
 from compress.methods.rounding import Rounding
 from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
-from compress.models.losses import distillation_loss
 from compress.models.network import Network
 from compress.models.work import work
+from compress.tasks.convdet.losses import distillation_loss
 
 
 @pytest.fixture(scope="module")

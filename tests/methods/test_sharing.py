@@ -6,8 +6,8 @@ import pytest
 from compress.methods.cluster import SharedKernel, clustered
 from compress.methods.prune import PrunedKernel
 from compress.methods.quantize import RoundedKernel, nearest_levels, value_count
-from compress.recipe import Recipe
-from compress.training import Job, train
+from compress.training.loop import Job, train
+from compress.training.recipe import Recipe
 
 KERNEL = np.random.default_rng(0).normal(size=(3, 3, 8, 20)).astype(np.float32)
 SPARSE = KERNEL * (np.abs(KERNEL) > 0.8)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Label, Sample
 
 _NAMES, _ODDS = ("Car", "Pedestrian", "Van", "Truck", "DontCare"), (0.5, 0.3, 0.1, 0.07, 0.03)

@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Label, Sample
 from compress.metrics.error_kinds import Outcome, error_kinds, lost_objects, unlabelled
+from compress.metrics.matches import Kind, best_threshold, judge
 from compress.metrics.overlaps import labels_of, overlaps_of
-from compress.metrics.verdicts import Kind, best_threshold, judge
 from tests.metrics.crowds import crowd
 
 CLASSES = ("Car", "Pedestrian", "Cyclist")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from compress.boxes import covered, iou
+from compress.data.boxes import covered, iou
 from compress.data.dataset import DONT_CARE, LOOKALIKES
 from compress.metrics.kitti import DIFFICULTIES, kitti_ap, min_iou
 from tests.metrics.crowds import crowd

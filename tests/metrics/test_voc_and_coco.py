@@ -5,7 +5,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from compress.boxes import Detections
+from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Label, Sample
 from compress.data.formats import open_dataset
 from compress.errors import InputError

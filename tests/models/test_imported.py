@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from compress.errors import InputError
-from compress.framework import keras, tf
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector
 from compress.methods.calibrate import calibrated
 from compress.models.graph import walk
 from compress.models.imported import any_weights
 from compress.models.network import Network
+from compress.system.framework import keras, tf
 
 ANCHORS = ((56, 30), (40, 40), (32, 50))
 

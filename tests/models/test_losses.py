@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from compress.data.dataset import IGNORED
-from compress.models.assignment import BACKGROUND, Assigner, Targets
-from compress.models.head import Head, decode
-from compress.models.losses import aligned_loss, distillation_loss, paper_loss, quality_loss
+from compress.tasks.convdet.assignment import BACKGROUND, Assigner, Targets
+from compress.tasks.convdet.head import Head, decode
+from compress.tasks.convdet.losses import aligned_loss, distillation_loss, paper_loss, quality_loss
 
 HEAD = Head(2, ((16, 16), (32, 16)), "cell", (64, 48), (4, 3), 0.4, 10)
 SILENT = np.zeros((1, 3, 4, 14), np.float32)

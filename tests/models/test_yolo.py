@@ -11,13 +11,13 @@ from compress.methods.probe import Probe
 from compress.methods.rescale import rescale, unit_gains
 from compress.methods.rounding import Rounding
 from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
-from compress.models.assignment import Targets, by_cell
 from compress.models.detector import Description, new_detector
-from compress.models.head import Head
-from compress.models.losses import yolo_loss
 from compress.models.network import Network
-from compress.recipe import Augmentation, Recipe
-from compress.training import Job, train
+from compress.tasks.convdet.assignment import Targets, by_cell
+from compress.tasks.convdet.head import Head
+from compress.tasks.convdet.losses import yolo_loss
+from compress.training.loop import Job, train
+from compress.training.recipe import Augmentation, Recipe
 
 VOC = Description("fast_yolo", tuple("abcdefghijklmnopqrst"), (448, 448), ((90, 120), (300, 280)), std=(64.0,) * 3)
 

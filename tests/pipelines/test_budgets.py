@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from compress.budget.search import least_to_fit, most_within
 from flags.run import RunFlags
-from pipelines.budgets import choose, missed
+from pipelines.run.choice import choose, missed
 
 ROWS = [
     {"name": name, "download_bytes": size, "latency_ms": latency, "map": score}

@@ -4,7 +4,7 @@ import pytest
 
 from compress.data.fitting import Shapes
 from flags.run import RunFlags
-from pipelines.start import starting_detector
+from pipelines.run.start import starting_detector
 
 
 @pytest.mark.parametrize(

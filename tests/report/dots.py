@@ -5,10 +5,10 @@ from xml.sax.saxutils import escape
 import numpy as np
 from PIL import Image
 
-from compress.files import write
 from compress.lite.export import export
 from compress.models.detector import Description, Detector, graph_of
 from compress.models.graph import convs
+from compress.system.files import write
 
 CLASSES = ("<script>alert(1)</script>", "a|b *c* [d](e) $x^$ &amp; <img src=x>")
 CELL, SIDE = 16, 64

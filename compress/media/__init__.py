@@ -1,0 +1,1 @@
+"""Drawing on pictures, and reading and writing video."""

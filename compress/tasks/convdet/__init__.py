@@ -1,0 +1,1 @@
+"""Detection with the ConvDet head."""

@@ -1,0 +1,1 @@
+"""The one training loop, with its recipe, optimizers, hard examples and workers."""

@@ -1,0 +1,179 @@
+"""The one training loop. Every stage that trains describes a `Job` and calls `train`."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from compress.data.mosaic import Focus, Mosaics
+from compress.errors import InputError
+from compress.models.detector import Detector
+from compress.models.network import KernelMaker, Network, free_kernel
+from compress.models.weights import read_arrays
+from compress.system.files import replacing
+from compress.system.framework import tf
+from compress.tasks.convdet.assignment import Assigner, Targets, by_cell
+from compress.tasks.convdet.losses import training_loss
+from compress.training import workers
+from compress.training.batches import batches
+from compress.training.optimizers import OPTIMIZERS
+from compress.training.recipe import Recipe
+
+CHECKPOINT_SECONDS = 45.0
+_ADVANCE_EVERY, _REFRESH_EVERY, _AGREE_EVERY = 10, 40, 200  # steps
+_EARLY_REFRESHES = (2, 8, 20)
+
+
+@dataclass(frozen=True)
+class Job:
+    detector: Detector
+    recipe: Recipe
+    steps: int | None = None  # None: as many as fit `seconds`, going by how long the warm-up takes
+    seconds: float = 0.0
+    kernel: KernelMaker = free_kernel
+    teacher: Detector | None = None
+    focus: Focus | None = None
+    paces: Mapping[str, float] = field(default_factory=dict)  # by layer: its share of the rate, where that is not 1
+    bfloat16: bool = False  # whether a machine that is faster in it may use it
+
+
+@dataclass
+class History:
+    """How far a job has come. It is saved with each checkpoint."""
+
+    steps: int | None
+    losses: list[float] = field(default_factory=list)  # one for each step taken
+    maps: list[tuple[int, float]] = field(default_factory=list)  # (step, mAP), added by whoever watches
+    seconds: float = 0.0
+
+
+Watcher = Callable[[History, Network], None]
+
+
+def train(
+    job: Job, mosaics: Mosaics, checkpoint: Path | None = None, watch: Watcher = lambda *_: None
+) -> tuple[Detector, History]:
+    """Trains to the end of `job`, from `checkpoint` if that exists. `watch` is called after every step."""
+    fix = "Delete it, and this stage starts again."
+    state = read_arrays(checkpoint, fix) if checkpoint and checkpoint.exists() else None
+    workers.from_chief((job, state))
+    return _loop(job, state, mosaics, checkpoint, watch)
+
+
+def assist(mosaics: Mosaics) -> None:
+    """On a machine other than the chief: shares each of its jobs, until it calls `dismiss`."""
+    while order := workers.from_chief(None):
+        _loop(order[0], order[1], mosaics, None, lambda *_: None)
+
+
+def dismiss() -> None:
+    workers.from_chief(None)
+
+
+@workers.noticing_loss()
+def _loop(
+    job: Job, state: dict[str, np.ndarray] | None, mosaics: Mosaics, checkpoint: Path | None, watch: Watcher
+) -> tuple[Detector, History]:
+    recipe, learner, history = job.recipe, _Learner(job), History(job.steps)
+    if state:
+        history = learner.restore(state)
+    mosaics = mosaics.focused(job.focus) if job.focus else mosaics
+    stream = batches(mosaics, recipe, learner.assigner, len(history.losses), learner.slots)
+    saved, durations = time.monotonic(), []
+    while (step := len(history.losses)) != history.steps:
+        start, steps = time.monotonic(), history.steps or recipe.warmup
+        if step % _ADVANCE_EVERY == 0:
+            learner.network.advance(recipe.progress(step, steps))
+        loss = float(learner.step(next(stream), tf.constant(recipe.rate_at(step, steps)), tf.constant(float(step))))
+        if not math.isfinite(loss):
+            raise InputError(
+                f"training diverged at step {step + 1}: the loss or its gradient is {loss} at a rate of "
+                f"{recipe.rate_at(step, steps):.2g}. Lower --learning_rate."
+            )
+        history.losses.append(loss)
+        if step + 1 in _EARLY_REFRESHES or (step + 1) % _REFRESH_EVERY == 0:
+            learner.refresh()
+        if (step + 1) % _AGREE_EVERY == 0 and workers.strategy().num_replicas_in_sync > 1:
+            learner.restore(workers.from_chief(learner.state(history)))  # Unlike CPUs round differently, and drift.
+        durations.append(time.monotonic() - start)
+        history.seconds += durations[-1]
+        if history.steps is None and step + 1 == recipe.warmup:
+            # One machine's clock decides, so that all stop at the same step.
+            more = (job.seconds - history.seconds) / (1.05 * float(np.median(durations)))
+            history.steps = workers.from_chief(recipe.warmup + max(recipe.warmup, round(more)))
+        watch(history, learner.network)
+        if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
+            with replacing(checkpoint) as file:
+                np.savez(file, **learner.state(history))
+            saved = time.monotonic()
+    learner.network.advance(1.0)
+    return learner.network.detector(), history
+
+
+class _Learner:
+    """A network, its optimizer, and one step of both."""
+
+    def __init__(self, job: Job) -> None:
+        self._recipe = recipe = job.recipe
+        self._replicas, count = workers.local_replicas(), workers.strategy().num_replicas_in_sync
+        if recipe.batch % count:
+            raise InputError(f"--batch={recipe.batch} cannot be shared among {count} devices. Give a multiple of that.")
+        self._share = recipe.batch // count
+        self.slots = [replica * self._share + i for replica in self._replicas for i in range(self._share)]
+        arithmetic = workers.fast_arithmetic() if job.bfloat16 else "float32"
+        self.network = Network(job.detector, job.kernel, arithmetic)
+        self._teacher = job.teacher and Network(job.teacher, arithmetic=arithmetic)
+        self._head = job.detector.head(recipe.augmentation.canvas)
+        by_fit = Assigner(self._head, recipe.anchors_per_object)
+        self.assigner = partial(by_cell, self._head) if recipe.loss == "yolo" else by_fit
+        self._rates = self.network.rates(
+            dict(job.paces) | dict.fromkeys(list(job.detector.kernels)[: recipe.frozen], 0)
+        )
+        self._rules = [OPTIMIZERS[recipe.optimizer](variable.shape) for variable, *_ in self._rates]
+        self._variables = [*self.network.variables, *(variable for rule in self._rules for variable in rule.state)]
+        self.step = tf.function(self._step, autograph=False)
+
+    def _gradients(self, pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor) -> list[tf.Tensor]:
+        """One replica's sums: answering anchors, loss, and then each variable's gradient."""
+        variables = [variable for variable, *_ in self._rates]
+        taught = self._teacher.call(pixels) if self._teacher else None
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(variables)
+            output = self.network.call(pixels, self._recipe.dropout)
+            loss = training_loss(self._recipe.loss, self._head, output, Targets(labels, boxes), taught)
+        answering = tf.reduce_sum(tf.cast(labels >= 0, tf.float32))
+        return [answering, loss, *map(tf.convert_to_tensor, tape.gradient(loss, variables))]
+
+    def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+        def shard(replica: int) -> tuple[tf.Tensor, ...]:
+            first = self._replicas.index(replica) * self._share
+            return tuple(part[first : first + self._share] for part in batch)
+
+        answering, *totals = workers.summed(self._gradients, shard)
+        loss, *gradients = (total / tf.maximum(answering, float(self._recipe.batch)) for total in totals)
+        gradients, norm = tf.clip_by_global_norm(gradients, self._recipe.clip)
+        for (variable, size, pace), rule, gradient in zip(self._rates, self._rules, gradients, strict=True):
+            change = rule.direction(gradient, step) * (size if rule.RELATIVE else 1.0)
+            if self._recipe.weight_decay and variable.shape.rank > 1:
+                change += self._recipe.weight_decay * variable
+            variable.assign_sub(rate * pace * change)
+        return tf.where(tf.math.is_finite(norm), loss, norm)
+
+    def refresh(self) -> None:
+        for rule in self._rules:
+            rule.refresh()
+
+    def state(self, history: History) -> dict[str, Any]:
+        arrays = {str(i): variable.numpy() for i, variable in enumerate(self._variables)}
+        return arrays | {"history": np.frombuffer(json.dumps(asdict(history)).encode(), np.uint8)}
+
+    def restore(self, state: dict[str, np.ndarray]) -> History:
+        for i, variable in enumerate(self._variables):
+            variable.assign(state[str(i)])
+        return History(**json.loads(state["history"].tobytes()))

@@ -1,0 +1,1 @@
+"""Opening the models, data and pictures that a command's arguments name."""

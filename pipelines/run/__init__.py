@@ -1,0 +1,1 @@
+"""What `squeezedet run` adds to the pipeline: a folder, progress and a report."""
