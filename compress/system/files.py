@@ -1,7 +1,9 @@
 """Reading users' text files, and writing files so that a kill leaves the old or the new one whole."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+import secrets
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -24,18 +26,23 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is complete."""
+def replacing(path: Path, approve: Callable[[Path], bool] = lambda _: True) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` once it is complete and `approve` has agreed to it.
+
+    This is for the cache and other places of our own. Whatever goes where the user says is written by `Outputs`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")  # Two writers of one file must not share it.
     try:
-        with partial.open("wb") as file:
+        with partial.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        if approve(partial):
+            partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
@@ -43,7 +50,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def write(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        file.write(as_bytes(content))
+
+
+def as_bytes(content: bytes | str) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha1").hexdigest()
 
 
 def cache_folder() -> Path:
