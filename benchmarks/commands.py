@@ -17,8 +17,8 @@ from benchmarks.timing import timed
 from compress.data.formats import open_dataset
 from compress.data.splits import select, with_splits
 from compress.lite.runner import cores
-from pipelines.report.rows import machine
-from pipelines.report.tables import as_text
+from compress.reports.rows import machine
+from compress.reports.tables import as_text
 
 BARE = """
 import sys, threading

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from benchmarks.timing import timed
 from compress.lite.runner import cores
+from compress.reports.document import read_report
+from compress.reports.rows import machine
+from compress.reports.tables import as_text
 from flags.parsing import parse
 from flags.run import RunFlags
-from pipelines.report.rows import machine
-from pipelines.report.tables import as_text
-from pipelines.report.writing import read_report
 
 COMMAND = ("-m", "pipelines")
 _PICTURES = 20  # for the commands that take a few

@@ -26,10 +26,10 @@ from compress.lite.builder import Builder
 from compress.lite.stock import completed, converted, split_head, stock_int8
 from compress.metrics.scoring import fine_map, score
 from compress.models.weights import read_arrays
+from compress.reports.detections import Pictures
+from compress.reports.rows import ModelFile, measured
 from compress.system.files import write
 from compress.system.framework import tf
-from pipelines.report.detections import Pictures
-from pipelines.report.rows import Model, measured
 from pipelines.run.folder import digest
 
 REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
@@ -102,7 +102,7 @@ def main(weights: str, folder: str, split: str, out: str, minutes: str, *ours: s
     paths |= {("squeezedet", path.stem): path for path in map(Path, ours)}
 
     samples = select(bench.data, split)
-    models = [Model(path.stem, path.name, path.read_bytes()) for path in paths.values()]
+    models = [ModelFile(path.stem, path.name, path.read_bytes()) for path in paths.values()]
     found = Pictures(bench.data, split, samples, files / digest(samples)).found_by(models)
     points = []
     for ((peer, setting), path), row, each in zip(paths.items(), measured(models), found, strict=True):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pipelines.report.charts import BLUE, GREY, ORANGE, as_svg, kilobyte_axis, new_axes
-from pipelines.report.tables import kb
+from compress.reports.charts import BLUE, GREY, ORANGE, as_svg, kilobyte_axis, new_axes
+from compress.reports.tables import kb
 
 _MOST_DROP = 12  # Points. Models further below the float one are in the table alone.
 _LABELLED_LEFT = ("stock converter", "nncodec")

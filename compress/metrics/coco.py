@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compress.metrics.matches import MIN_IOU, Verdicts
+from compress.metrics.matches import MIN_IOU, Matches
 from compress.metrics.overlaps import Overlaps
 from compress.metrics.voc import precisions, sampled
 
@@ -10,18 +10,18 @@ _MIN_IOUS, _RECALLS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
 _MOST_DETECTIONS = 100  # of one class in one picture
 
 
-def coco_ap(verdicts: Verdicts) -> dict[int, float]:
+def coco_ap(matches: Matches) -> dict[int, float]:
     """AP in percent for each class that has objects. A difficult object is scored as a crowd."""
-    pairs = verdicts.overlaps
+    pairs = matches.overlaps
     group = pairs.picture + pairs.labels.pictures * pairs.found.labels
     surplus, unlabelled = _ranks(group) >= _MOST_DETECTIONS, pairs.unlabelled(MIN_IOU)
-    rights, in_crowds = _matched(pairs, verdicts.same & ~surplus[pairs.detection], group)
+    rights, in_crowds = _matched(pairs, matches.same & ~surplus[pairs.detection], group)
     by_iou = [
-        precisions(verdicts, right, surplus | in_crowd | (unlabelled & ~right))
+        precisions(matches, right, surplus | in_crowd | (unlabelled & ~right))
         for right, in_crowd in zip(rights, in_crowds, strict=True)
     ]
     return {
-        kind: float(np.mean([sampled(curves[kind], verdicts.counts[kind], _RECALLS) for curves in by_iou]))
+        kind: float(np.mean([sampled(curves[kind], matches.counts[kind], _RECALLS) for curves in by_iou]))
         for kind in by_iou[0]
     }
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from compress.data.boxes import iou, sizes
 from compress.data.dataset import Sample
-from compress.metrics.matches import NEAR_IOU, Kind, Verdicts
+from compress.metrics.matches import NEAR_IOU, Kind, Matches
 
 ERRORS = (Kind.WRONG_CLASS, Kind.BADLY_PLACED, Kind.DUPLICATE, Kind.BACKGROUND)
 _EXAMPLES, _MOST_LISTED = 4, 50
@@ -23,22 +23,22 @@ class Outcome:
 
     samples: Sequence[Sample]
     classes: Sequence[str]
-    verdicts: Verdicts
+    matches: Matches
     threshold: float
 
     def of(self, kind: Kind) -> np.ndarray:
-        return self.verdicts.of(kind, self.threshold)
+        return self.matches.of(kind, self.threshold)
 
     def missed(self) -> np.ndarray:
-        return self.verdicts.missed(self.threshold)
+        return self.matches.missed(self.threshold)
 
 
 def error_kinds(outcome: Outcome) -> dict[str, Any]:
-    verdicts, missed = outcome.verdicts, outcome.missed()
-    labels, found = verdicts.overlaps.labels, verdicts.overlaps.found
+    matches, missed = outcome.matches, outcome.missed()
+    labels, found = matches.overlaps.labels, matches.overlaps.found
     confusion: dict[str, Counter[str]] = {}
     for each in np.concatenate([outcome.of(Kind.RIGHT), outcome.of(Kind.WRONG_CLASS)]):
-        confusion.setdefault(str(labels.names[verdicts.label[each]]), Counter())[
+        confusion.setdefault(str(labels.names[matches.label[each]]), Counter())[
             outcome.classes[found.labels[each]]
         ] += 1
     plainest = np.lexsort((-sizes(labels.boxes)[:, 1], labels.truncation, labels.occlusion))
@@ -48,7 +48,7 @@ def error_kinds(outcome: Outcome) -> dict[str, Any]:
         "threshold": outcome.threshold,
         "counts": {"missed": int(missed.sum())}
         | {kind.name.lower(): len(outcome.of(kind)) for kind in (Kind.RIGHT, *ERRORS)},
-        "objects_by": _grouped(outcome, verdicts.classes >= 0),
+        "objects_by": _grouped(outcome, matches.classes >= 0),
         "missed_by": _grouped(outcome, missed),
         "confusion": confusion,
         "examples": {name: _one_a_picture(each, _EXAMPLES) for name, each in examples.items()},
@@ -57,7 +57,7 @@ def error_kinds(outcome: Outcome) -> dict[str, Any]:
 
 def lost_objects(before: Outcome, after: Outcome) -> dict[str, Any]:
     """The objects that `before` finds and `after` misses. The examples are those that `before` was surest of."""
-    lost, surest = after.missed() & ~before.missed(), before.verdicts.label[before.of(Kind.RIGHT)]
+    lost, surest = after.missed() & ~before.missed(), before.matches.label[before.of(Kind.RIGHT)]
     return {
         "count": int(lost.sum()),
         "gained": int((before.missed() & ~after.missed()).sum()),
@@ -68,18 +68,18 @@ def lost_objects(before: Outcome, after: Outcome) -> dict[str, Any]:
 
 def unlabelled(outcome: Outcome) -> dict[str, Any]:
     """Possible labelling mistakes: detections on no label at all, and as sure as the median right one."""
-    overlaps, right = outcome.verdicts.overlaps, outcome.of(Kind.RIGHT)
-    sure = float(np.median(overlaps.found.scores[right])) if len(right) else outcome.threshold
+    overlaps, right = outcome.matches.overlaps, outcome.of(Kind.RIGHT)
+    min_score = float(np.median(overlaps.found.scores[right])) if len(right) else outcome.threshold
     labelled = overlaps.detection[(overlaps.iou >= NEAR_IOU) | (overlaps.covered > 0.5)]
-    background = outcome.verdicts.of(Kind.BACKGROUND, sure)
+    background = outcome.matches.of(Kind.BACKGROUND, min_score)
     suspects = background[~np.isin(background, labelled)]
     listed = list(_about_detections(outcome, suspects[:_MOST_LISTED]))
-    return {"min_score": sure, "count": len(suspects), "examples": listed}
+    return {"min_score": min_score, "count": len(suspects), "examples": listed}
 
 
 def _grouped(outcome: Outcome, which: np.ndarray) -> dict[str, dict[str, int]]:
     """How many of the labels `which` are in each class, each quarter of the objects by height, and each occlusion."""
-    labels, classes = outcome.verdicts.overlaps.labels, outcome.verdicts.classes
+    labels, classes = outcome.matches.overlaps.labels, outcome.matches.classes
     heights, scored = sizes(labels.boxes)[:, 1], classes >= 0
     groups = {"class": (classes, dict(enumerate(outcome.classes)))}
     if scored.any():
@@ -96,16 +96,16 @@ def _grouped(outcome: Outcome, which: np.ndarray) -> dict[str, dict[str, int]]:
 
 def _about_label(outcome: Outcome, label: int) -> dict[str, Any]:
     """An object, with the surest detection that answered for it at any score, which shows why it was missed."""
-    answers = np.flatnonzero(outcome.verdicts.label == label)
+    answers = np.flatnonzero(outcome.matches.label == label)
     return _example(outcome, label, answers[0] if len(answers) else -1)
 
 
 def _about_detections(outcome: Outcome, detections: np.ndarray) -> Iterable[dict[str, Any]]:
-    return (_example(outcome, outcome.verdicts.label[each], each) for each in detections)
+    return (_example(outcome, outcome.matches.label[each], each) for each in detections)
 
 
 def _example(outcome: Outcome, label: int, detection: int) -> dict[str, Any]:
-    overlaps = outcome.verdicts.overlaps
+    overlaps = outcome.matches.overlaps
     sample = outcome.samples[overlaps.labels.picture[label] if label >= 0 else overlaps.picture[detection]]
     example: dict[str, Any] = {"picture": sample.id}
     if label >= 0:

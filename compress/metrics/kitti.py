@@ -8,7 +8,7 @@ import numpy as np
 from compress.data.boxes import Detections, sizes
 from compress.data.dataset import LOOKALIKES, Sample
 from compress.metrics.overlaps import Labels, Overlaps, labels_of, overlaps_of
-from compress.metrics.precision_recall import Tally, interpolated, tally_of
+from compress.metrics.precision_recall import PrecisionRecall, interpolated, precision_recall_of
 
 
 class Difficulty(NamedTuple):
@@ -35,8 +35,8 @@ def kitti_ap(
     """AP in percent by class and difficulty: at 11 recall points, and at 40."""
     at_11: dict[str, dict[str, float]] = {name: {} for name in classes}
     at_40: dict[str, dict[str, float]] = {name: {} for name in classes}
-    for name, level, tally in tallies(overlaps_of(labels_of(samples), found), classes):
-        at_11[name][level], at_40[name][level] = (ap.item() for ap in weighted_ap(tally, np.ones((len(samples), 1))))
+    for name, level, curve in curves(overlaps_of(labels_of(samples), found), classes):
+        at_11[name][level], at_40[name][level] = (ap.item() for ap in weighted_ap(curve, np.ones((len(samples), 1))))
     return at_11, at_40
 
 
@@ -47,16 +47,16 @@ def scarce_classes(samples: Sequence[Sample], classes: Sequence[str]) -> list[st
     return [name for name in classes if np.count_nonzero(easy == name) <= _RECALL_STEPS]
 
 
-def weighted_ap(tally: Tally, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def weighted_ap(curve: PrecisionRecall, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """AP [n] at 11 recall points and at 40, with each picture counted as many times as `weights` [pictures, n] says."""
-    hits, precision = tally.curve(weights)
-    ranks, reached = _ranks(tally.objects @ weights, hits[:, -1])
+    hits, precision = curve.weighted(weights)
+    ranks, reached = _ranks(curve.objects @ weights, hits[:, -1])
     steps = np.array([np.searchsorted(*each) for each in zip(hits, ranks, strict=True)])
     best = interpolated(np.take_along_axis(precision, steps, 1) * reached)
     return 100 * best[:, ::4].mean(1), 100 * best[:, 1:].mean(1)
 
 
-def tallies(overlaps: Overlaps, classes: Sequence[str]) -> Iterator[tuple[str, str, Tally]]:
+def curves(overlaps: Overlaps, classes: Sequence[str]) -> Iterator[tuple[str, str, PrecisionRecall]]:
     """One for each class and difficulty."""
     labels, found = overlaps.labels, overlaps.found
     for index, name in enumerate(classes):
@@ -68,10 +68,12 @@ def tallies(overlaps: Overlaps, classes: Sequence[str]) -> Iterator[tuple[str, s
             small = sizes(found.boxes)[:, 1] < difficulty.min_height
             seen = (found.labels == index) | small  # The kit lets a small detection of any class absorb an object.
             pairs = np.flatnonzero(fitting & seen[overlaps.detection])
-            yield name, level, _tally(overlaps, pairs, counts, small, seen & ~small & ~unlabelled)
+            yield name, level, _curve(overlaps, pairs, counts, small, seen & ~small & ~unlabelled)
 
 
-def _tally(overlaps: Overlaps, pairs: np.ndarray, counts: np.ndarray, small: np.ndarray, liable: np.ndarray) -> Tally:
+def _curve(
+    overlaps: Overlaps, pairs: np.ndarray, counts: np.ndarray, small: np.ndarray, liable: np.ndarray
+) -> PrecisionRecall:
     """`counts` [labels] are those that can be missed. `liable` [detections] are wrong unless an object takes them."""
     label, detection, fit = overlaps.label[pairs], overlaps.detection[pairs], overlaps.iou[pairs]
     scoring = counts[label] & ~small[detection]
@@ -102,7 +104,7 @@ def _tally(overlaps: Overlaps, pairs: np.ndarray, counts: np.ndarray, small: np.
 
     objects = np.bincount(overlaps.labels.picture[counts], minlength=overlaps.labels.pictures)
     wrong = liable - added(liable[detection])
-    return tally_of(objects, overlaps.picture, -overlaps.found.scores, hits, added(scoring), wrong)
+    return precision_recall_of(objects, overlaps.picture, -overlaps.found.scores, hits, added(scoring), wrong)
 
 
 def _places(picture: np.ndarray) -> np.ndarray:

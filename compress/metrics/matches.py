@@ -26,13 +26,13 @@ class Kind(IntEnum):
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """A verdict depends only on surer detections, so these hold at every score threshold."""
+class Matches:
+    """A match depends only on higher-scoring detections, so these hold at every score threshold."""
 
     overlaps: Overlaps
     classes: np.ndarray  # [labels]: each one's index among the data set's classes, or -1 if it cannot be missed
     kind: np.ndarray  # [detections]
-    label: np.ndarray  # [detections]: the label that the verdict is about, or -1 for background
+    label: np.ndarray  # [detections]: the label that it was matched to, or -1 for background
     same: np.ndarray  # [pairs]: whether the label is of the detection's class
 
     @cached_property
@@ -57,7 +57,7 @@ class Verdicts:
         return missed
 
 
-def judge(data: Dataset, overlaps: Overlaps) -> Verdicts:
+def match_detections(data: Dataset, overlaps: Overlaps) -> Matches:
     """By VOC's matching. For KITTI with its overlaps and lookalikes, over the objects of its hard level."""
     labels, found, by_kitti = overlaps.labels, overlaps.found, data.metric == "kitti_ap11"
     hard = kitti.DIFFICULTIES["hard"]
@@ -85,18 +85,18 @@ def judge(data: Dataset, overlaps: Overlaps) -> Verdicts:
     }
     kind = np.select(list(tests.values()), list(tests), Kind.BACKGROUND)
     about = np.select([kind == Kind.WRONG_CLASS, kind == Kind.BACKGROUND], [other, -1], label)
-    return Verdicts(overlaps, classes, kind, about, same)
+    return Matches(overlaps, classes, kind, about, same)
 
 
-def best_threshold(verdicts: Verdicts) -> float | None:
+def best_threshold(matches: Matches) -> float | None:
     """The score threshold, in thousandths, with the best F1 over all classes. None if no detection is right."""
-    scores, right = verdicts.overlaps.found.scores, verdicts.kind == Kind.RIGHT
+    scores, right = matches.overlaps.found.scores, matches.kind == Kind.RIGHT
     if not right.any():
         return None
     tried = np.unique(np.floor(scores[right] * _THRESHOLD_STEPS)) / _THRESHOLD_STEPS
-    counted = scores[verdicts.kind != Kind.IGNORED]
+    counted = scores[matches.kind != Kind.IGNORED]
     hits, kept = (len(each) - np.searchsorted(np.sort(each), tried) for each in (scores[right], counted))
-    best = tried[np.argmax(2 * hits / (kept + np.count_nonzero(verdicts.classes >= 0)))]
+    best = tried[np.argmax(2 * hits / (kept + np.count_nonzero(matches.classes >= 0)))]
     # F1 is the same down to the next detection. The middle of that gap leaves most room for other pictures.
     middle = (best + counted[counted < best].max(initial=0)) / 2
     return float(min(best, np.ceil(middle * _THRESHOLD_STEPS) / _THRESHOLD_STEPS))

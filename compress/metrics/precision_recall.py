@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Tally:
+class PrecisionRecall:
     """A step is a fall of the score threshold to the next hit. The tables are [steps, pictures] of what it adds."""
 
     objects: np.ndarray  # [pictures]
@@ -18,15 +18,15 @@ class Tally:
     right: "csr_array"
     wrong: "csr_array"
 
-    def curve(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def weighted(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Hits so far, and precision, each [n, steps], for n ways [pictures, n] of counting the pictures."""
         hits, right, wrong = ((table @ weights).T.cumsum(1) for table in (self.hits, self.right, self.wrong))
         return hits, right / np.maximum(right + wrong, 1, dtype=float)
 
 
-def tally_of(
+def precision_recall_of(
     objects: np.ndarray, picture: np.ndarray, place: np.ndarray, hits: np.ndarray, right: np.ndarray, wrong: np.ndarray
-) -> Tally:
+) -> PrecisionRecall:
     """From what each detection adds. They join the curve by rising `place`, and those of equal place join together."""
     from scipy.sparse import csr_array  # Slow to import, which commands that score nothing need not pay.
 
@@ -37,7 +37,7 @@ def tally_of(
         at = np.flatnonzero(added * (step < len(places) - 1))
         return csr_array((added[at].astype(np.float32), (step[at], picture[at])), (len(places), len(objects)))
 
-    return Tally(objects, table(hits), table(right), table(wrong))
+    return PrecisionRecall(objects, table(hits), table(right), table(wrong))
 
 
 def interpolated(precision: np.ndarray) -> np.ndarray:

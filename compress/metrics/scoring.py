@@ -16,7 +16,7 @@ from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.coco import coco_ap
 from compress.metrics.kitti import kitti_ap
-from compress.metrics.matches import judge
+from compress.metrics.matches import match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.voc import voc_ap
 
@@ -65,18 +65,18 @@ def score(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections])
     if data.metric == "kitti_ap11":
         at_11, at_40 = kitti_ap(samples, found, data.classes)
         return {"map": _mean(at_11), "ap": at_11, "map_40": _mean(at_40), "ap_40": at_40}
-    verdicts = judge(data, overlaps_of(labels_of(samples), found))
-    if not verdicts.counts.any():
+    matches = match_detections(data, overlaps_of(labels_of(samples), found))
+    if not matches.counts.any():
         raise InputError(
             f"{data.root}: the {len(samples):,} pictures to score hold no {', '.join(data.classes[:8])}. "
             "Give a --split and a --tune_split that have objects, or other --classes."
         )
-    at_all, at_tenths = voc_ap(verdicts)
+    at_all, at_tenths = voc_ap(matches)
     return {
         "map": fmean(at_all.values()),
         "ap": {data.classes[kind]: ap for kind, ap in at_all.items()},
         "map_11": fmean(at_tenths.values()),
-        "map_coco": fmean(coco_ap(verdicts).values()),
+        "map_coco": fmean(coco_ap(matches).values()),
     }
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from compress.metrics.matches import Kind, Verdicts
+from compress.metrics.matches import Kind, Matches
 from compress.metrics.precision_recall import interpolated
 
 
-def voc_ap(verdicts: Verdicts) -> tuple[dict[int, float], dict[int, float]]:
+def voc_ap(matches: Matches) -> tuple[dict[int, float], dict[int, float]]:
     """AP in percent for each class that has objects: over all recall points (VOC 2010 on), and at 11 (VOC 2007)."""
-    curves, counts = precisions(verdicts, verdicts.kind == Kind.RIGHT, verdicts.kind == Kind.IGNORED), verdicts.counts
+    curves, counts = precisions(matches, matches.kind == Kind.RIGHT, matches.kind == Kind.IGNORED), matches.counts
     tenths = np.arange(11) / 10
     return (
         {kind: float(100 * curve.sum() / counts[kind]) for kind, curve in curves.items()},
@@ -16,15 +16,15 @@ def voc_ap(verdicts: Verdicts) -> tuple[dict[int, float], dict[int, float]]:
     )
 
 
-def precisions(verdicts: Verdicts, right: np.ndarray, excused: np.ndarray) -> dict[int, np.ndarray]:
+def precisions(matches: Matches, right: np.ndarray, excused: np.ndarray) -> dict[int, np.ndarray]:
     """For each class that has objects, the best precision at or past each of its right detections."""
-    order = verdicts.by_class[~excused[verdicts.by_class]]
+    order = matches.by_class[~excused[matches.by_class]]
     right, ends = (
         right[order],
-        np.searchsorted(verdicts.overlaps.found.labels[order], np.arange(len(verdicts.counts) + 1)),
+        np.searchsorted(matches.overlaps.found.labels[order], np.arange(len(matches.counts) + 1)),
     )
     curves = {}
-    for kind in np.flatnonzero(verdicts.counts).tolist():
+    for kind in np.flatnonzero(matches.counts).tolist():
         ranks = np.flatnonzero(right[ends[kind] : ends[kind + 1]]) + 1
         curves[kind] = interpolated(np.arange(1, len(ranks) + 1) / ranks)
     return curves

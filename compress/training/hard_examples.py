@@ -7,7 +7,7 @@ import numpy as np
 from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.data.mosaic import Focus, Spots, rarity
-from compress.metrics.matches import Kind, judge
+from compress.metrics.matches import Kind, match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 
 _LEAST = 0.25  # the weight of an object that is found perfectly, beside 1 more for one that is missed
@@ -16,7 +16,7 @@ _LEAST = 0.25  # the weight of an object that is found perfectly, beside 1 more 
 def focus_of(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> Focus:
     """Hard-example mining. A mistake weighs about what it costs in AP: an object by the share of its class that
     outscores it, and a false alarm by the share that it outscores."""
-    verdicts = judge(data, overlaps_of(labels_of(samples), found))
+    verdicts = match_detections(data, overlaps_of(labels_of(samples), found))
     labels, said = verdicts.overlaps.labels, verdicts.overlaps.found
     own = labels.indices({name: i for i, name in enumerate(data.classes)})
     scores, right = np.zeros(len(own)), verdicts.kind == Kind.RIGHT

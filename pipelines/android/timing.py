@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from compress.errors import InputError
+from compress.reports.rows import ModelFile
 from pipelines.android.adb import Phone, last_line
-from pipelines.report.rows import Model
 
 _SCRATCH = "/data/local/tmp"
 _INSTALLED = f"{_SCRATCH}/benchmark_model"
@@ -19,14 +19,14 @@ _FIGURES: dict[str, dict[str, float]] = {
     "median_ms": {r"\bmedian=#": 1e-3},
     "p95_ms": {r"\bp95=#": 1e-3},
     "mean_ms": {r"timings in us:.*Inference \(avg\): #": 1e-3, r"Inference \(avg\): +# ms": 1},
-    "load_ms": {r"timings in us: Init: #": 1e-3, r"Model initialization: +# ms": 1},
+    "load_ms": {r"timings in us: Init: #": 1e-3, r"ModelFile initialization: +# ms": 1},
     "peak_memory_bytes": {r"via periodic monitoring: #": 2**20, r"Peak memory: +# MB": 2**20},
 }
 _ON_THE_GPU = {"completely executed": "all", "partially executed": "part", "not be executed": "none"}
 
 
 def timed_on(
-    phone: Phone, models: Sequence[Model], threads: Sequence[int], rounds: int, binary: Path | None
+    phone: Phone, models: Sequence[ModelFile], threads: Sequence[int], rounds: int, binary: Path | None
 ) -> Iterator[dict[str, Any]]:
     """A row for each model on the CPU at each thread count, and then on the GPU. The phone is left as it was."""
     if binary and not binary.is_file():
@@ -59,7 +59,7 @@ def timed_on(
         phone.shell("rm", "-rf", folder)
 
 
-def _outcome(output: str, gpu: bool, model: Model) -> dict[str, Any]:
+def _outcome(output: str, gpu: bool, model: ModelFile) -> dict[str, Any]:
     figures = {name: _figure(output, forms) for name, forms in _FIGURES.items()}
     if figures["mean_ms"] is None:
         errors = [line for line in output.splitlines() if line.startswith("ERROR")]

@@ -8,11 +8,11 @@ from compress.errors import InputError
 from compress.lite.interface import relabelled
 from compress.lite.runner import LiteDetector
 from compress.metrics.scoring import class_map
-from pipelines.report.rows import Model
-from pipelines.terminal import say
+from compress.reports.rows import ModelFile
+from compress.system.progress import say
 
 
-def fitted_to(data: Dataset, model: Model, renames: Sequence[tuple[str, str]]) -> Model:
+def fitted_to(data: Dataset, model: ModelFile, renames: Sequence[tuple[str, str]]) -> ModelFile:
     """The model with its classes renamed. It says which of the data's classes the model cannot find."""
     if renames:
         model = replace(model, content=relabelled(model.content, dict(renames), model.file))

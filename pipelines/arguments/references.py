@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from compress.errors import InputError
+from compress.reports.document import read_report
 from flags.detect import THRESHOLD
 from pipelines.arguments.inputs import model_file
-from pipelines.report.writing import read_report
 
 
 @dataclass(frozen=True)
-class Given:
+class ModelReference:
     name: str
     path: Path
     row: dict[str, Any] = field(default_factory=dict)  # from its run's report
@@ -28,21 +28,21 @@ class Given:
         return next(value for value in known if value is not None and 0 <= value <= 1)
 
 
-def given_at(path: Path) -> list[Given]:
+def references_at(path: Path) -> list[ModelReference]:
     """The one model that a file is, or all of a run folder's."""
     if not path.is_dir():
-        return [Given(path.stem, path)]
+        return [ModelReference(path.stem, path)]
     report = read_report(path)
     if not report["models"]:
         raise InputError(f"{path}: its report lists no models. Give a finished run folder, or a .tflite file.")
     return [
-        Given(str(row["name"]), path / str(row["file"]), row, row["name"] == report.get("chosen"))
+        ModelReference(str(row["name"]), path / str(row["file"]), row, row["name"] == report.get("chosen"))
         for row in report["models"]
     ]
 
 
-def chosen_at(path: Path) -> Given:
-    models = given_at(path)
+def chosen_at(path: Path) -> ModelReference:
+    models = references_at(path)
     chosen = [model for model in models if model.chosen or len(models) == 1]
     if not chosen:
         raise InputError(f"{path}: its report chooses no model. Give one of its files, such as {models[0].path}.")

@@ -10,13 +10,13 @@ import numpy as np
 from compress.errors import InputError
 from compress.lite.footprint import peak_memory_bytes
 from compress.lite.runner import cores, inference_times_ms, load, warmed_up
+from compress.reports.rows import ModelFile, machine
+from compress.reports.tables import Row, as_text
+from compress.system.progress import bar
 from flags.benchmark import BenchmarkFlags
 from pipelines.android.adb import connected_phone
 from pipelines.android.timing import timed_on
 from pipelines.arguments.models import models_at
-from pipelines.report.rows import Model, machine
-from pipelines.report.tables import Row, as_text
-from pipelines.terminal import bar
 
 _THREADS = (1, 2, 4)
 _LOADS = 3
@@ -55,7 +55,7 @@ def main(flags: BenchmarkFlags, arguments: list[str]) -> int:
     return 0
 
 
-def _timed_here(models: Sequence[Model], threads: Sequence[int], rounds: int) -> Iterator[Row]:
+def _timed_here(models: Sequence[ModelFile], threads: Sequence[int], rounds: int) -> Iterator[Row]:
     for count in threads:
         times = inference_times_ms([warmed_up(model.content, count, model.file) for model in models], rounds)
         loads = np.median([[_load_ms(model, count) for model in models] for _ in range(_LOADS)], 0)
@@ -68,7 +68,7 @@ def _timed_here(models: Sequence[Model], threads: Sequence[int], rounds: int) ->
             )
 
 
-def _load_ms(model: Model, threads: int) -> float:
+def _load_ms(model: ModelFile, threads: int) -> float:
     start = time.perf_counter()
     _kept = load(model.content, threads)  # Held, so that freeing it is not timed.
     return (time.perf_counter() - start) * 1000

@@ -7,17 +7,19 @@ from pathlib import Path
 
 from compress.errors import InputError
 from compress.lite.runner import warmed_up
+from compress.reports.accuracy import assess_split
+from compress.reports.document import new_report, read_report
+from compress.reports.pages import FILES, write_report
+from compress.reports.rows import ModelFile, data_summary, measured
+from compress.reports.summary import method
+from compress.reports.tables import Row, as_text, models_table
 from compress.system.files import write
+from compress.system.outputs import Outputs
+from compress.system.progress import say
 from flags.compare import CompareFlags
 from pipelines.arguments.class_mapping import fitted_to
 from pipelines.arguments.inputs import scored_data
 from pipelines.arguments.models import models_at
-from pipelines.report.accuracy import assess_split
-from pipelines.report.rows import Model, data_summary, measured
-from pipelines.report.summary import method
-from pipelines.report.tables import Row, as_text, models_table
-from pipelines.report.writing import FILES, new_report, read_report, write_report
-from pipelines.terminal import say
 
 
 def main(flags: CompareFlags, arguments: list[str]) -> int:
@@ -37,12 +39,12 @@ def main(flags: CompareFlags, arguments: list[str]) -> int:
     if flags.out:
         for model in gathered:
             write(flags.out / model.file, model.content)
-        write_report(report, flags.out)
+        write_report(report, Outputs(flags.out))
     print(json.dumps(report, indent=1) if flags.json else "\n".join([as_text(models_table(rows)), "", *method(report)]))
     return 0
 
 
-def _scored(models: Sequence[Model], flags: CompareFlags) -> tuple[Row, dict[str, Row]]:
+def _scored(models: Sequence[ModelFile], flags: CompareFlags) -> tuple[Row, dict[str, Row]]:
     """What was scored on, and by name the accuracy of each model that is a detector of the data's classes."""
     data, split, samples = scored_data(flags)
     detectors, refusals = [], []
@@ -61,7 +63,7 @@ def _scored(models: Sequence[Model], flags: CompareFlags) -> tuple[Row, dict[str
     return data_summary(data, split, samples), {model.name: row for model, row in scores}
 
 
-def _check_nothing_is_lost(out: Path, models: Sequence[Model]) -> None:
+def _check_nothing_is_lost(out: Path, models: Sequence[ModelFile]) -> None:
     """Only an earlier comparison's files may be replaced."""
     if (out / "flags.txt").exists() and (out / "stages").exists():
         raise InputError(f"--out={out} is a run folder, whose report would be lost. Give another folder.")

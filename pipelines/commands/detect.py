@@ -18,12 +18,12 @@ from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores, latency_threads
 from compress.media.drawing import as_jpeg, draw_boxes
 from compress.media.video import Video, recording
+from compress.reports.rows import machine
 from compress.system.files import write
+from compress.system.progress import bar
 from flags.detect import DetectFlags
 from pipelines.arguments.references import chosen_at
 from pipelines.arguments.sources import Source, camera_copy, sources_at
-from pipelines.report.rows import machine
-from pipelines.terminal import bar
 
 FRAME_MS = 125  # what a camera at 8 frames a second allows
 Entry = dict[str, Any]

@@ -9,15 +9,15 @@ from compress.errors import InputError
 from compress.lite.inspection import figures_of
 from compress.lite.runner import latencies_ms, latency_threads
 from compress.metrics.scoring import score
+from compress.reports.document import new_report
+from compress.reports.rows import accuracies, data_summary
+from compress.reports.summary import method
+from compress.reports.tables import ap_table, as_text, models_table
 from flags.evaluate import EvaluateFlags
 from pipelines.arguments.class_mapping import fitted_to
 from pipelines.arguments.inputs import scored_data
 from pipelines.arguments.models import as_model
 from pipelines.arguments.references import chosen_at
-from pipelines.report.rows import accuracies, data_summary
-from pipelines.report.summary import method
-from pipelines.report.tables import ap_table, as_text, models_table
-from pipelines.report.writing import new_report
 
 
 def main(flags: EvaluateFlags, arguments: list[str]) -> int:

@@ -20,10 +20,10 @@ from compress.errors import InputError
 from compress.lite.runner import cores
 from compress.models.graph import stride
 from compress.models.squeezedet import graph
+from compress.reports.tables import Row
 from compress.system.files import write
 from flags.inspect import InspectFlags
 from pipelines.report import data_page
-from pipelines.report.tables import Row
 from pipelines.terminal import bar
 
 _SMALLEST = 8  # input pixels: half a cell of the head

@@ -6,14 +6,14 @@ from compress.data.splits import shuffled
 from compress.errors import InputError
 from compress.lite.runner import LiteDetector
 from compress.metrics.robustness import Change, scores_under
+from compress.reports.rows import data_summary
+from compress.reports.tables import as_text
+from compress.system.progress import bar, say
 from flags.robustness import RobustnessFlags
 from pipelines.arguments.class_mapping import fitted_to
 from pipelines.arguments.inputs import scored_data
 from pipelines.arguments.models import models_at
 from pipelines.report.robustness import new_document, robustness_table, sample_pictures, write_document
-from pipelines.report.rows import data_summary
-from pipelines.report.tables import as_text
-from pipelines.terminal import bar, say
 
 
 def main(flags: RobustnessFlags, arguments: list[str]) -> int:

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from compress.data.scenes import generated_scenes
 from compress.errors import InputError
+from compress.reports import summary
+from compress.reports.document import read_report
+from compress.reports.pages import FILES
+from compress.reports.tables import as_text, models_table
 from compress.system.files import write
 from flags.parsing import as_flagfile
 from flags.run import RunFlags
-from pipelines.report import summary
-from pipelines.report.tables import as_text, models_table
-from pipelines.report.writing import FILES, read_report
 from pipelines.run.folder import digest, locked, read_record, write_record
 from pipelines.run.plan import Plan, make_plan, stages_of
 

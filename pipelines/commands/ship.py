@@ -6,13 +6,13 @@ from typing import Any
 
 from compress.errors import InputError
 from compress.lite.inspection import download_bytes
+from compress.reports.tables import kb
 from compress.system.files import write
 from flags.ship import ShipFlags, asset_name
 from pipelines.android.checks import checked
 from pipelines.android.kotlin import recipes
 from pipelines.android.project import application_module
-from pipelines.arguments.references import Given, chosen_at, given_at
-from pipelines.report.tables import kb
+from pipelines.arguments.references import ModelReference, chosen_at, references_at
 from pipelines.terminal import say
 
 
@@ -64,11 +64,11 @@ def main(flags: ShipFlags, arguments: list[str]) -> int:
     return 0
 
 
-def _picked(path: Path, flags: ShipFlags) -> Given:
+def _picked(path: Path, flags: ShipFlags) -> ModelReference:
     """The model asked for. If none is within --max_size, the smallest."""
     if flags.name is None and flags.max_size is None:
         return chosen_at(path)
-    every = given_at(path)
+    every = references_at(path)
     models = [model for model in every if flags.name in (None, model.name)]
     if not models:
         names = ", ".join(model.name for model in every)

@@ -9,7 +9,7 @@ from compress.data.pictures import read_picture
 from compress.data.splits import shuffled
 from compress.errors import InputError
 from compress.media.drawing import as_jpeg, draw_boxes
-from pipelines.report.tables import Row, Table, as_text
+from compress.reports.tables import Row, Table, as_text
 from pipelines.report.writing import render
 
 _FINDINGS = {"faults": "Faults that stop a run", "mended": "Mended or settled on reading", "concerns": "Worth a look"}
@@ -74,7 +74,7 @@ def _charts(document: Row, boxes: np.ndarray) -> dict[str, str]:
     """SVG by caption."""
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter  # Slow, and not needed to refuse bad input.
 
-    from pipelines.report.charts import BLUE, ORANGE, as_svg, new_axes
+    from compress.reports.charts import BLUE, ORANGE, as_svg, new_axes
 
     if not (fitted := document["fitted"]):
         return {}

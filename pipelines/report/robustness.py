@@ -8,16 +8,17 @@ from compress.data.dataset import Sample
 from compress.data.pictures import read_picture
 from compress.media.drawing import as_jpeg
 from compress.metrics.robustness import CORRUPTIONS, Change
+from compress.reports import summary
+from compress.reports.document import FORMAT
+from compress.reports.rows import ModelFile
+from compress.reports.tables import Row, Table
 from compress.system.files import write
-from pipelines.report import summary
-from pipelines.report.rows import Model
-from pipelines.report.tables import Row, Table
-from pipelines.report.writing import FORMAT, render
+from pipelines.report.writing import render
 
 _SAMPLE_SIDE = 640
 
 
-def new_document(data: Row, models: Sequence[Model], changes: Sequence[Change], scores: list[list[Row]]) -> Row:
+def new_document(data: Row, models: Sequence[ModelFile], changes: Sequence[Change], scores: list[list[Row]]) -> Row:
     """`scores` holds each model's on unchanged pictures, and then under each change."""
     described = [change._asdict() | {"amount": change.amount} for change in changes]
     rows = [
@@ -56,7 +57,7 @@ def sample_pictures(sample: Sample, changes: Sequence[Change]) -> dict[str, tupl
 
 
 def write_document(document: Row, folder: Path, pictures: dict[str, tuple[str, bytes]]) -> None:
-    from pipelines.report import charts  # Matplotlib takes half a second, which the table alone need not pay.
+    from compress.reports import charts  # Matplotlib takes half a second, which the table alone need not pay.
 
     kinds = dict.fromkeys(change["kind"] for change in document["models"][0]["changes"])
     curves = {kind: charts.robustness_chart(document, kind, CORRUPTIONS[kind].unit) for kind in kinds}

@@ -11,11 +11,11 @@ from compress.data.boxes import Detections
 from compress.data.mosaic import Mosaics
 from compress.lite.export import export
 from compress.models.detector import Detector
+from compress.reports.detections import Pictures
+from compress.reports.rows import ModelFile
 from compress.training.hard_examples import focus_of
 from compress.training.loop import History, Job, train
 from compress.training.recipe import Augmentation, Recipe
-from pipelines.report.detections import Pictures
-from pipelines.report.rows import Model
 from pipelines.run.callbacks import Watcher
 from pipelines.run.folder import digest, kept_result
 from pipelines.run.plan import Plan, Split
@@ -91,4 +91,4 @@ class RunBench(Bench):
 
     def _found(self, file: bytes, split: Split, count: int | None = None) -> list[Detections]:
         pictures = replace(pictures_of(self.plan, split, self.folder.parent.parent), samples=split.samples[:count])
-        return pictures.found_by([Model(self.stage, self.stage, file)])[0]
+        return pictures.found_by([ModelFile(self.stage, self.stage, file)])[0]

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from compress.reports.tables import Row, kb
 from flags.run import RunFlags
-from pipelines.report.tables import Row, kb
 
 
 def choose(flags: RunFlags, rows: Sequence[Row], tune_maps: Callable[[Collection[str]], dict[str, float]]) -> str:

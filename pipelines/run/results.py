@@ -9,12 +9,14 @@ from compress.lite.stock import stock_int8
 from compress.methods.calibrate import calibrated
 from compress.metrics.scoring import fine_map, score
 from compress.models.weights import save_weights
+from compress.reports.accuracy import assess
+from compress.reports.detections import Pictures
+from compress.reports.document import new_report
+from compress.reports.gallery import Gallery
+from compress.reports.pages import write_report
+from compress.reports.rows import ModelFile, data_summary, measured
 from compress.system.files import write
-from pipelines.report.accuracy import assess
-from pipelines.report.detections import Pictures
-from pipelines.report.gallery import Gallery
-from pipelines.report.rows import Model, data_summary, measured
-from pipelines.report.writing import new_report, write_report
+from compress.system.outputs import Outputs
 from pipelines.run.bench import pictures_of
 from pipelines.run.choice import choose, missed
 from pipelines.run.plan import Plan
@@ -41,10 +43,10 @@ def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
         "curve": [point for record in records.values() for point in record.get("curve", [])],
         "training": {name: record["training"] for name, record in records.items() if "training" in record},
     }
-    write_report(report, run, gallery=Gallery(scored.samples))
+    write_report(report, Outputs(run), gallery=Gallery(scored.samples))
 
 
-def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
+def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[ModelFile]:
     pictures, files = whole_pictures(plan.train.samples, plan.start.description.input_size), {}
     for name, result in results.items():
         detector = as_shipped(result.detector, plan.flags, plan.data)
@@ -59,13 +61,13 @@ def _export(plan: Plan, results: dict[str, Result], run: Path) -> list[Model]:
             (run / stale).unlink(missing_ok=True)
     names = tuple(layer_names(plan.start))
     models = [
-        Model(name, f"models/{name}.tflite", file, () if name == "int8" else names) for name, file in files.items()
+        ModelFile(name, f"models/{name}.tflite", file, () if name == "int8" else names) for name, file in files.items()
     ]
     for model in models:
         write(run / model.file, model.content)
     return models
 
 
-def _maps(models: list[Model], tune: Pictures) -> dict[str, float]:
+def _maps(models: list[ModelFile], tune: Pictures) -> dict[str, float]:
     found = zip(models, tune.found_by(models), strict=True)
     return {model.name: fine_map(score(tune.data, tune.samples, each)) for model, each in found}

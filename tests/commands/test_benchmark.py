@@ -8,7 +8,7 @@ import pytest
 from compress.lite.builder import Builder
 from compress.lite.footprint import peak_memory_bytes
 from compress.lite.runner import inference_times_ms
-from pipelines.report.rows import machine
+from compress.reports.rows import machine
 from tests.android.samples import no_detector, put, ssd
 
 STAND_INS = Path(__file__).resolve().parents[1] / "android" / "stand_ins"

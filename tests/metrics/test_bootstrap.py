@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from compress.metrics.bootstrap import map_differences, tallies_of, weighted_map
+from compress.metrics.bootstrap import curves_of, map_differences, weighted_map
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.scoring import score
 from tests.metrics.crowds import crowd
@@ -23,7 +23,7 @@ def test_weighting_pictures_equals_scoring_the_resample(metric, seed):
     data, found = crowd(metric, seed)
     draws = np.random.default_rng(seed).integers(25, size=(5, 25))
     weights = np.stack([np.bincount(draw, minlength=25) for draw in draws], 1, dtype=np.float32)
-    quick = weighted_map(data, tallies_of(data, overlaps(data, found)), weights)
+    quick = weighted_map(data, curves_of(data, overlaps(data, found)), weights)
     assert quick == pytest.approx([rescored(data, found, draw) for draw in draws])
 
 

@@ -6,7 +6,7 @@ import pytest
 from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Label, Sample
 from compress.metrics.error_kinds import Outcome, error_kinds, lost_objects, unlabelled
-from compress.metrics.matches import Kind, best_threshold, judge
+from compress.metrics.matches import Kind, best_threshold, match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 from tests.metrics.crowds import crowd
 
@@ -33,7 +33,9 @@ def outcome(said, metric="kitti_ap11", threshold=0.5):
     data = Dataset(Path(), "kitti", metric, CLASSES, (Sample("street", Path(), STREET),))
     names, boxes, scores = zip(*said, strict=True)
     found = Detections(np.array(boxes, float), np.array([CLASSES.index(name) for name in names]), np.array(scores))
-    return Outcome(data.samples, CLASSES, judge(data, overlaps_of(labels_of(data.samples), [found])), threshold)
+    return Outcome(
+        data.samples, CLASSES, match_detections(data, overlaps_of(labels_of(data.samples), [found])), threshold
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def outcome(said, metric="kitti_ap11", threshold=0.5):
     ],
 )
 def test_a_detection_is_judged_by_the_metrics_own_rules(name, box, by_kitti, by_voc):
-    kinds = [outcome([(name, box, 0.9)], metric).verdicts.kind[0] for metric in ("kitti_ap11", "voc_ap")]
+    kinds = [outcome([(name, box, 0.9)], metric).matches.kind[0] for metric in ("kitti_ap11", "voc_ap")]
     assert kinds == [by_kitti, by_voc]
 
 
@@ -89,12 +91,14 @@ def test_no_threshold_gives_a_better_f1(metric):
     labels = labels_of(data.samples)
 
     def f1(threshold):
-        verdicts = judge(data, overlaps_of(labels, [each[each.scores >= threshold] for each in found]))
-        kept, objects = np.sum(verdicts.kind != Kind.IGNORED), np.sum(verdicts.classes >= 0)
-        return 2 * np.sum(verdicts.kind == Kind.RIGHT) / (kept + objects)
+        matches = match_detections(data, overlaps_of(labels, [each[each.scores >= threshold] for each in found]))
+        kept, objects = np.sum(matches.kind != Kind.IGNORED), np.sum(matches.classes >= 0)
+        return 2 * np.sum(matches.kind == Kind.RIGHT) / (kept + objects)
 
-    assert f1(best_threshold(judge(data, overlaps_of(labels, found)))) == max(f1(step / 100) for step in range(101))
+    assert f1(best_threshold(match_detections(data, overlaps_of(labels, found)))) == max(
+        f1(step / 100) for step in range(101)
+    )
 
 
 def test_there_is_no_threshold_without_a_right_detection():
-    assert best_threshold(outcome([("Car", at(2000), 0.9)]).verdicts) is None
+    assert best_threshold(outcome([("Car", at(2000), 0.9)]).matches) is None

@@ -86,11 +86,11 @@ def by_pycocotools(data, found):
         for i, each in enumerate(found)
         for box, kind, sure in zip(each.boxes, each.labels, each.scores, strict=True)
     ]
-    judge = COCOeval(indexed(truth), indexed(results), "bbox")
-    judge.params.areaRng, judge.params.maxDets = judge.params.areaRng[:1], [100]
-    judge.evaluate()
-    judge.accumulate()
-    return 100 * judge.eval["precision"][judge.eval["precision"] >= 0].mean()
+    match_detections = COCOeval(indexed(truth), indexed(results), "bbox")
+    match_detections.params.areaRng, match_detections.params.maxDets = match_detections.params.areaRng[:1], [100]
+    match_detections.evaluate()
+    match_detections.accumulate()
+    return 100 * match_detections.eval["precision"][match_detections.eval["precision"] >= 0].mean()
 
 
 def by_vocs_rules(data, found, name):

@@ -4,11 +4,13 @@ import pytest
 
 from compress.data.formats import open_dataset
 from compress.data.splits import select
-from pipelines.report.accuracy import assess
-from pipelines.report.detections import Pictures
-from pipelines.report.gallery import Gallery
-from pipelines.report.rows import Model, data_summary, measured
-from pipelines.report.writing import new_report, write_report
+from compress.reports.accuracy import assess
+from compress.reports.detections import Pictures
+from compress.reports.document import new_report
+from compress.reports.gallery import Gallery
+from compress.reports.pages import write_report
+from compress.reports.rows import ModelFile, data_summary, measured
+from compress.system.outputs import Outputs
 from tests.report.dots import dot_finder, write_dots
 
 
@@ -28,7 +30,7 @@ def dots(tmp_path_factory):
     data = open_dataset(write_dots(tmp_path_factory.mktemp("dots"), splits))
     scored, tune = (Pictures(data, name, select(data, name)) for name in ("val", "train"))
     chosen = "_<i>small $x^$ & a name that is far too long for a phone"
-    models = [Model("float", "float.tflite", dot_finder()), Model(chosen, f"{chosen}.tflite", dot_finder(190))]
+    models = [ModelFile("float", "float.tflite", dot_finder()), ModelFile(chosen, f"{chosen}.tflite", dot_finder(190))]
     return SimpleNamespace(data=data, scored=scored, tune=tune, models=models, chosen=chosen)
 
 
@@ -43,5 +45,5 @@ def report(dots):
 def written(report, dots, tmp_path_factory):
     """The folder of a report with pictures, as a run writes it."""
     folder = tmp_path_factory.mktemp("report")
-    write_report(report, folder, gallery=Gallery(dots.scored.samples))
+    write_report(report, Outputs(folder), gallery=Gallery(dots.scored.samples))
     return folder

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 from compress.lite.runner import LiteDetector
-from pipelines.report.accuracy import assess, assess_split
-from pipelines.report.errors import threshold_note
+from compress.reports.accuracy import assess, assess_split
+from compress.reports.errors import threshold_note
 from tests.report.dots import CLASSES, dot_finder
 
 

@@ -8,11 +8,13 @@ from markdown_it import MarkdownIt
 
 from compress.data.dataset import Dataset, Label, Sample
 from compress.errors import InputError
-from pipelines.report import charts, errors, summary, tables
-from pipelines.report.accuracy import assess
-from pipelines.report.gallery import Gallery
-from pipelines.report.rows import data_summary
-from pipelines.report.writing import new_report, read_report, write_report
+from compress.reports import charts, errors, summary, tables
+from compress.reports.accuracy import assess
+from compress.reports.document import new_report, read_report
+from compress.reports.gallery import Gallery
+from compress.reports.pages import write_report
+from compress.reports.rows import data_summary
+from compress.system.outputs import Outputs
 from tests.report.dots import CLASSES, dot_finder
 
 ROWS = [
@@ -99,7 +101,7 @@ def test_models_that_find_nothing_still_get_a_report(report, dots, tmp_path):
         {key: row[key] for key in ("name", "file", "bytes", "download_bytes", "layers")} for row in report["models"]
     ]
     rows = [a | b for a, b in zip(sizes, scores, strict=True)]
-    write_report(new_report(report["data"], rows, dots.chosen), tmp_path, gallery=Gallery(dots.scored.samples))
+    write_report(new_report(report["data"], rows, dots.chosen), Outputs(tmp_path), gallery=Gallery(dots.scored.samples))
     assert [row["errors"]["counts"]["missed"] for row in read_report(tmp_path)["models"]] == [5, 5]
     assert f"plain: {CLASSES[0]}, not seen" in unescape((tmp_path / "report.html").read_text())
 

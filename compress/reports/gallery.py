@@ -9,7 +9,7 @@ from compress.data import boxes as geometry
 from compress.data.dataset import Sample
 from compress.data.pictures import read_picture
 from compress.media.drawing import as_jpeg, draw_boxes
-from pipelines.report.tables import Row
+from compress.reports.tables import Row
 
 _SIZE = (240, 180)
 _CONTEXT, _MOST_ZOOM = 1.6, 3

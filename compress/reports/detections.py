@@ -13,9 +13,9 @@ from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.lite.runner import LiteDetector
 from compress.metrics.scoring import detections
+from compress.reports.rows import ModelFile, found_by
 from compress.system.files import replacing
-from pipelines.report.rows import Model, found_by
-from pipelines.terminal import bar
+from compress.system.progress import bar
 
 _FIELDS = ("boxes", "labels", "scores")
 _PART = 100  # pictures in one file, which is the most that a killed run scores again
@@ -30,7 +30,7 @@ class Pictures:
     samples: Sequence[Sample]
     cache: Path | None = None  # A folder for these very pictures and classes. Its files are named by each model's hash.
 
-    def found_by(self, models: Sequence[Model]) -> list[list[Detections]]:
+    def found_by(self, models: Sequence[ModelFile]) -> list[list[Detections]]:
         if self.cache is None:
             return found_by(models, self.data, self.samples)
         digests = [hashlib.sha1(model.content).hexdigest() for model in models]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pipelines.report.tables import Row, Table
+from compress.reports.tables import Row, Table
 
 KINDS = {
     "missed": ("Missed", "An object with no right detection. The tables give the share of each group."),

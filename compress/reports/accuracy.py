@@ -8,18 +8,18 @@ from compress.data.dataset import Dataset, Sample
 from compress.data.splits import shuffled
 from compress.metrics.bootstrap import map_differences
 from compress.metrics.error_kinds import Outcome, error_kinds, lost_objects, unlabelled
-from compress.metrics.matches import best_threshold, judge
+from compress.metrics.matches import best_threshold, match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.scoring import score
-from pipelines.report.detections import Pictures
-from pipelines.report.rows import Model
-from pipelines.report.tables import Row
+from compress.reports.detections import Pictures
+from compress.reports.rows import ModelFile
+from compress.reports.tables import Row
 
 _UNTUNED_THRESHOLD = 0.5  # Errors must be counted somewhere. It is never given as the row's `threshold`.
 _THRESHOLD_PICTURES = 300
 
 
-def assess(models: Sequence[Model], chosen: str | None, scored: Pictures, tune: Pictures) -> list[Row]:
+def assess(models: Sequence[ModelFile], chosen: str | None, scored: Pictures, tune: Pictures) -> list[Row]:
     """Each row's accuracy keys. Only the thresholds are chosen, and they come from `tune`."""
     data, labels = scored.data, labels_of(scored.samples)
     found = dict(zip((model.name for model in models), scored.found_by(models), strict=True))
@@ -31,10 +31,8 @@ def assess(models: Sequence[Model], chosen: str | None, scored: Pictures, tune: 
 
     examined, outcomes = [model for model in models if model.name in ("float", chosen)], {}
     for model, tuned in zip(examined, _thresholds(examined, tune), strict=True):
-        verdicts, threshold = judge(data, overlaps_of(labels, found[model.name])), tuned.get("threshold")
-        outcome = Outcome(
-            scored.samples, data.classes, verdicts, _UNTUNED_THRESHOLD if threshold is None else threshold
-        )
+        matches, threshold = match_detections(data, overlaps_of(labels, found[model.name])), tuned.get("threshold")
+        outcome = Outcome(scored.samples, data.classes, matches, _UNTUNED_THRESHOLD if threshold is None else threshold)
         outcomes[model.name] = outcome
         rows[model.name] |= tuned | {"errors": error_kinds(outcome)}
     if chosen and len(outcomes) == 2:
@@ -46,7 +44,7 @@ def assess(models: Sequence[Model], chosen: str | None, scored: Pictures, tune: 
 
 
 def assess_split(
-    models: Sequence[Model], chosen: str | None, data: Dataset, split: str, samples: Sequence[Sample]
+    models: Sequence[ModelFile], chosen: str | None, data: Dataset, split: str, samples: Sequence[Sample]
 ) -> list[Row]:
     """`assess` outside a run. It tunes on unscored pictures of the split `tune`, or failing that of `train`."""
     scored, tune = {sample.id for sample in samples}, Pictures(data, "", ())
@@ -57,10 +55,10 @@ def assess_split(
     return assess(models, chosen, Pictures(data, split, samples), tune)
 
 
-def _thresholds(models: Sequence[Model], tune: Pictures) -> list[Row]:
+def _thresholds(models: Sequence[ModelFile], tune: Pictures) -> list[Row]:
     if not (models and tune.samples):
         return [{} for _ in models]
     tune = replace(tune, samples=tune.samples[:_THRESHOLD_PICTURES])
     labels, source = labels_of(tune.samples), {"split": Path(tune.name).name, "images": len(tune.samples)}
-    best = [best_threshold(judge(tune.data, overlaps_of(labels, found))) for found in tune.found_by(models)]
+    best = [best_threshold(match_detections(tune.data, overlaps_of(labels, found))) for found in tune.found_by(models)]
     return [{} if threshold is None else {"threshold": threshold, "threshold_from": source} for threshold in best]

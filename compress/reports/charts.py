@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from pipelines.report.tables import Row
+from compress.reports.tables import Row
 
 matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False, "font.size": 11})
 BLUE, ORANGE, GREY = "#1f6feb", "#d9480f", "#6e7781"

@@ -13,13 +13,13 @@ from compress.lite.inspection import figures_of, layers_of
 from compress.lite.runner import LiteDetector, latencies_ms, latency_threads
 from compress.metrics.kitti import scarce_classes
 from compress.metrics.scoring import detections, score
-from pipelines.terminal import bar
+from compress.system.progress import bar
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelFile:
     name: str
     file: str  # as the report shows it
     content: bytes
@@ -33,7 +33,7 @@ def machine() -> str:
     return f"{named[1] if named else platform.processor()} ({platform.machine()})".strip()
 
 
-def measured(models: Sequence[Model], rounds: int = 15) -> list[Row]:
+def measured(models: Sequence[ModelFile], rounds: int = 15) -> list[Row]:
     """Rows with everything but accuracy."""
     rows = []
     latencies = latencies_ms([model.content for model in models], latency_threads(), rounds)
@@ -48,12 +48,12 @@ def measured(models: Sequence[Model], rounds: int = 15) -> list[Row]:
     return rows
 
 
-def found_by(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[list[Detections]]:
+def found_by(models: Sequence[ModelFile], data: Dataset, samples: Sequence[Sample]) -> list[list[Detections]]:
     detectors = [LiteDetector(model.content, model.file) for model in models]
     return detections(detectors, data, samples, lambda pictures: bar("scoring", pictures, len(samples)))
 
 
-def accuracies(models: Sequence[Model], data: Dataset, samples: Sequence[Sample]) -> list[Row]:
+def accuracies(models: Sequence[ModelFile], data: Dataset, samples: Sequence[Sample]) -> list[Row]:
     return [score(data, samples, found) for found in found_by(models, data, samples)]
 
 

@@ -2,7 +2,7 @@
 
 from statistics import mean
 
-from pipelines.report.tables import Row, interval, kb, named
+from compress.reports.tables import Row, interval, kb, named
 
 _METRICS = {
     "kitti_ap11": "KITTI's AP at 11 recall points, averaged over classes and difficulties",
