@@ -1,6 +1,6 @@
 """A labelled set of pictures, the same whatever format it was read from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -48,6 +48,20 @@ class Dataset:
     samples: tuple[Sample, ...]
     splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # name to sample ids
     mended: tuple[str, ...] = ()  # harmless faults that were put right on reading, a line each
+    drawn: tuple[str, ...] = ()  # the ids that `train` and `val` were drawn from, if the set has no such splits
+
+    @property
+    def is_kitti(self) -> bool:
+        """KITTI itself is split and scored by its published protocol, in which neighbouring frames are no copies."""
+        return self.metric == "kitti_ap11"
+
+    def has_objects(self, samples: Iterable[Sample]) -> bool:
+        """Whether there is anything to learn or score. With no classes, any picture will do."""
+        wanted = set(self.classes)
+        return any(
+            not wanted or any(label.name in wanted and not label.difficult for label in sample.labels)
+            for sample in samples
+        )
 
     def in_order_of(self, classes: Sequence[str]) -> "Dataset | None":
         """With its classes in this order, or None unless they are the same classes in any letter case."""

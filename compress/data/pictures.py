@@ -73,13 +73,30 @@ def _header(picture: Image.Image) -> Header:
 def read_picture(path: Path) -> Image.Image:
     """The picture upright and in RGB, decoded by its content whatever its name says. Alpha is dropped."""
     with _opened(path) as stored:
-        turn = None if stored.format == "TIFF" else _TURNS.get(_header(stored).orientation)
-        stored.load()
-        picture = stored if turn is None else stored.transpose(turn)
-        if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
-            picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
-        picture.info.clear()  # A saved copy must not be turned again.
-        return picture if picture.mode == "RGB" else picture.convert("RGB")
+        turn = _turn(stored)
+        picture = _in_rgb(stored)
+        return picture if turn is None else picture.transpose(turn)
+
+
+def read_thumbnail(path: Path, side: int) -> Image.Image:
+    """As `read_picture`, averaged down to a square. The whole file is decoded, as cheaply as its format allows."""
+    with _opened(path) as stored:
+        turn = _turn(stored)
+        draft = stored.draft(None, (4 * side, 4 * side))
+        picture = _in_rgb(stored).resize((side, side), Image.Resampling.BILINEAR, draft[1] if draft else None)
+        return picture if turn is None else picture.transpose(turn)
+
+
+def _turn(stored: Image.Image) -> Image.Transpose | None:
+    return None if stored.format == "TIFF" else _TURNS.get(_header(stored).orientation)
+
+
+def _in_rgb(picture: Image.Image) -> Image.Image:
+    picture.load()
+    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
+        picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
+    picture.info.clear()  # A saved copy must not be turned again.
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
 def check_picture(path: Path) -> None:

@@ -1,15 +1,16 @@
-"""Which pictures are trained on, tuned on and scored."""
+"""A set's splits: those that it states, and those drawn for it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from compress.data.dataset import IGNORED, Dataset, Sample
+from compress.data.dataset import Dataset, Sample
+from compress.data.draw import draw
 from compress.data.listing import bare, folded, folder_of, split_named, split_of, stem_of
 from compress.data.reading import Reading
 from compress.errors import InputError
@@ -17,6 +18,7 @@ from compress.system.files import read_text
 
 _MAX_LIST_BYTES = 200_000_000
 _KITTI_TUNE = 1000
+_VAL_SHARE = 0.2
 _MOST_SET_ASIDE = 300
 _LIST_FOLDER = re.compile(r"(^|/)imagesets(/main)?$")
 _CLASS_LIST_LINE = re.compile(r"\S+\s+(-1|0|1)")  # VOC's aeroplane_train.txt marks each picture in or out of a class.
@@ -51,7 +53,9 @@ def stated_splits(reading: Reading, samples: dict[str, Sample]) -> dict[str, tup
 
 
 def with_splits(data: Dataset) -> Dataset:
-    """The set with a `train` and a `val`, made of its own splits where they serve and else by a seeded draw."""
+    """The set with a `train` and a `val`, made of its own splits where they serve and else drawn."""
+    if data.drawn:
+        return data
     splits, notes = dict(data.splits), []
     val, every = splits.get("val") or splits.get("test", ()), [sample.id for sample in data.samples]
     held = {*val, *splits.get("test", ())}
@@ -59,19 +63,35 @@ def with_splits(data: Dataset) -> Dataset:
     if train and val and set(train) != set(val):
         if "val" not in splits:
             notes.append("The set has no val split, so its test split stands for val.")
-        splits |= {"train": train, "val": val}
+        data = replace(data, splits=splits | {"train": train, "val": val})
     elif not train and "val" in splits and set(val) != held:
         notes.append("The set has no train split, so its val split is trained on and its test split stands for val.")
-        splits |= {"train": val, "val": splits["test"]}
+        data = replace(data, splits=splits | {"train": val, "val": splits["test"]})
     else:
-        splits |= _drawn(data, set(train or val))
-        notes.append(
-            f"The set has no separate train and val splits, so {len(splits['train']):,} and {len(splits['val']):,} "
-            "pictures were drawn with a fixed seed. --split=all scores every picture."
-        )
-    if unused := sorted(set(every).difference(*splits.values())):
+        data = with_drawn_splits(replace(data, drawn=train or val), {})
+    if unused := sorted(set(every).difference(data.drawn, *data.splits.values())):
         notes.append(f"Pictures in no split, unused: {len(unused):,} (first: {unused[0]}).")
-    return replace(data, splits=splits, mended=(*data.mended, *notes))
+    return replace(data, mended=(*data.mended, *notes))
+
+
+def with_drawn_splits(data: Dataset, fixed: Mapping[str, bool]) -> Dataset:
+    """With `data.drawn` parted into `train` and `val`. `fixed` says of some ids whether they are in `val`."""
+    pool = set(data.drawn)
+    samples, notes = [sample for sample in data.samples if sample.id in pool], []
+    if data.is_kitti:
+        splits = _halves(samples)
+    else:
+        train, val, borrowed = draw(data, samples, _VAL_SHARE, "val", fixed)
+        splits = {"train": tuple(each.id for each in train), "val": tuple(each.id for each in val)}
+        if count := len(samples) - len(train) - len(val):
+            notes.append(f"Pictures left out, so that no copies are parted between train and val: {count:,}.")
+        if borrowed:
+            notes.append("The set is so small that pictures were moved to fill a split. They go back as it grows.")
+    note = (
+        f"The set has no separate train and val splits, so {len(splits['train']):,} and {len(splits['val']):,} "
+        "pictures were drawn, the same every time. --split=all scores every picture."
+    )
+    return replace(data, splits={**data.splits, **splits}, mended=(*data.mended, note, *notes))
 
 
 def select(data: Dataset, split: str) -> tuple[Sample, ...]:
@@ -110,16 +130,15 @@ def training_samples(
 
 
 def has_objects(samples: Sequence[Sample], data: Dataset) -> bool:
-    return any((sample.objects(data.classes)[1] != IGNORED).any() for sample in samples)
+    return data.has_objects(samples)
 
 
-def _drawn(data: Dataset, pool: set[str]) -> dict[str, tuple[str, ...]]:
-    """80:20, or for KITTI the SqueezeDet paper's halves, with `val` parted again if it is large."""
-    ids = tuple(sample.id for sample in shuffled([sample for sample in data.samples if sample.id in pool]))
-    halves = data.metric == "kitti_ap11"
-    cut = len(ids) // 2 if halves else len(ids) * 4 // 5
+def _halves(samples: Sequence[Sample]) -> dict[str, tuple[str, ...]]:
+    """KITTI's halves, as in the SqueezeDet paper, with `val` parted again if it is large."""
+    ids = tuple(sample.id for sample in shuffled(samples))
+    cut = len(ids) // 2
     splits = {"train": ids[:cut], "val": ids[cut:]}
-    if halves and len(ids) - cut >= 2 * _KITTI_TUNE:
+    if len(ids) - cut >= 2 * _KITTI_TUNE:
         splits |= {"tune": ids[cut : cut + _KITTI_TUNE], "holdout": ids[cut + _KITTI_TUNE :]}
     return splits
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from compress.data.dataset import Dataset, Sample
+from compress.data.dataset import Dataset, Label, Sample
 from compress.data.formats import open_dataset
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
@@ -12,16 +12,16 @@ IDS = tuple("abcdefghij")
 
 
 def split(**splits):
-    samples = tuple(Sample(name, Path(f"pictures/{name}.jpg"), ()) for name in IDS)
+    samples = tuple(Sample(name, Path(f"pictures/{name}.jpg"), (Label("dog", (0, 0, 1, 1)),)) for name in IDS)
     return with_splits(Dataset(Path("set"), "voc", "voc_ap", ("dog",), samples, splits))
 
 
 @pytest.mark.parametrize("given", [{}, {"train": IDS}, {"val": IDS}, {"test": IDS}, {"train": IDS, "val": IDS}])
-def test_a_set_without_two_splits_gets_the_same_seeded_ones(given):
+def test_a_set_without_two_splits_gets_the_same_drawn_ones(given):
     data = split(**given)
-    assert (len(data.splits["train"]), sorted(data.splits["train"] + data.splits["val"])) == (8, list(IDS))
-    assert data.splits["val"] == ("i", "b")  # The end of default_rng(0).permutation(10).
-    assert "fixed seed" in data.mended[0]
+    assert sorted(data.splits["train"] + data.splits["val"]) == list(IDS)
+    assert data.splits["val"] == split().splits["val"] != ()
+    assert "were drawn" in data.mended[0]
 
 
 @pytest.mark.parametrize(
