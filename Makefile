@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV ?= .venv
 
-.PHONY: run test lint
+.PHONY: run test lint bindings
 
 run: $(VENV)/installed
 	$(VENV)/bin/squeezedet run
@@ -13,6 +13,10 @@ lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+# After a change to the schema. flatc is in conda-forge's `flatbuffers`.
+bindings:
+	flatc --python --gen-object-api --gen-onefile -o compress/lite compress/lite/metadata.fbs
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,149 +1,160 @@
-"""How to talk to a detector, ours or anyone's, as its metadata tells it. Field numbers are metadata_schema.fbs's."""
+"""How to talk to a detector, ours or anyone's, as its metadata and its graph tell it."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
+import msgspec
 from ai_edge_litert import schema_py_generated as schema
-from flatbuffers import flexbuffers, number_types
-from flatbuffers.table import Table
 
 from compress.errors import InputError
 from compress.lite import metadata
-from compress.lite.inspection import DAMAGE, operators_of
+from compress.lite import metadata_generated as fbs
+from compress.lite.heads import Decoder, yolo
+from compress.lite.heads.anchored import anchored_outputs
+from compress.lite.heads.convdet import ConvDetOutputs
+from compress.lite.heads.finished import FinishedOutputs, finished_outputs
+from compress.lite.inspection import DAMAGE
+from compress.lite.picture_input import Framing, Normalisation, PictureInput, input_size_of, picture_input
 from compress.tasks.convdet.head import Head
 
-STANDARD_OUTPUTS = ("location", "category", "score", "number of detections")
 NO_CLASS = ("???", "")  # rows of a label file that only keep the others' numbers
-_NORMALIZATION = 1  # ProcessUnitOptions
+DEFAULT_THRESHOLD = 0.4  # for a file that holds none
+MAX_CLASSES = 100_000
+_LABEL_FILES = (fbs.AssociatedFileType.TENSOR_VALUE_LABELS, fbs.AssociatedFileType.TENSOR_AXIS_LABELS)
+
+
+class NotADetector(InputError):
+    """A sound model whose outputs are of no kind that we can turn into boxes."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file. The range and the names serve only where its metadata has none."""
+
+    input_range: tuple[float, float] | None = None  # what pixels 0 and 255 become
+    class_names: tuple[str, ...] = ()
+    renames: tuple[tuple[str, str], ...] = ()  # a class's case-folded name, and what to call it
+
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
 class Interface:
     licence: str
     labels: tuple[str, ...]
-    label_file: str
-    class_count: int | None  # as the graph has it, where that can be told
-    normalisation: tuple[np.ndarray, np.ndarray] | None  # the input's mean and deviation, each of 1 or 3 values
-    head: Head | None = None  # set if the file ends at the head
-    outputs: tuple[int, ...] = (0, 1, 2, 3)  # where each of STANDARD_OUTPUTS is
-    box_order: tuple[int, ...] = (1, 0, 3, 2)  # where left, top, right and bottom are
+    named: bool  # False if the labels are only the classes' numbers
+    input: PictureInput
+    decoder: Decoder
+    threshold: float | None  # the one that was tuned for this file
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.input.size, letterbox=isinstance(self.decoder, yolo.YoloOutputs))
+
+    @property
+    def class_count(self) -> int | None:
+        return self.decoder.classes
+
+    @property
+    def normalisation(self) -> Normalisation | None:
+        return self.input.normalisation
+
+    @property
+    def head(self) -> Head | None:
+        """Set if the file is ours, and ends at the head."""
+        return self.decoder.head if isinstance(self.decoder, ConvDetOutputs) else None
+
+    @property
+    def outputs(self) -> tuple[int, ...] | None:
+        """Where the boxes, classes, scores and count are, if the file gives those."""
+        return self.decoder.outputs if isinstance(self.decoder, FinishedOutputs) else None
+
+    @property
+    def box_order(self) -> tuple[int, ...] | None:
+        return self.decoder.box_order if isinstance(self.decoder, FinishedOutputs) else None
 
 
-@dataclass(frozen=True)
-class _Fields:
-    """A flatbuffer table. A missing table reads as one whose fields are all missing."""
-
-    table: Table | None
-
-    def _offset(self, field: int) -> int:
-        return self.table.Offset(4 + 2 * field) if self.table else 0
-
-    def text(self, field: int) -> str:
-        return self.table.String(self.table.Pos + at).decode() if self.table and (at := self._offset(field)) else ""
-
-    def byte(self, field: int) -> int:
-        return self.table.Bytes[self.table.Pos + at] if self.table and (at := self._offset(field)) else 0
-
-    def numbers(self, field: int, kind: type) -> np.ndarray:
-        return self.table.GetVectorAsNumpy(kind, at) if self.table and (at := self._offset(field)) else np.empty(0)
-
-    def child(self, field: int) -> "_Fields":
-        return _follow(self.table.Bytes, self.table.Pos + at) if self.table and (at := self._offset(field)) else _NONE
-
-    def children(self, field: int) -> list["_Fields"]:
-        if not (self.table and (at := self._offset(field))):
-            return []
-        return [_follow(self.table.Bytes, self.table.Vector(at) + 4 * i) for i in range(self.table.VectorLen(at))]
-
-
-_NONE = _Fields(None)
-
-
-def _follow(content: bytes, position: int) -> _Fields:
-    return _Fields(Table(content, Table(content, 0).Indirect(position)))
-
-
-def interface_of(file: bytes, name: str = "the model") -> Interface:
+def interface_of(file: bytes, name: str = "the model", hints: Hints = NO_HINTS) -> Interface:
     try:
-        return _read(file, name)
+        return _read(file, hints)
+    except InputError as error:
+        raise type(error)(f"{name}: {error}") from None
     except (*DAMAGE, KeyError, RecursionError):
         raise InputError(f"{name}: its metadata or labels are damaged. Copy or export it again.") from None
 
 
-def _read(file: bytes, name: str) -> Interface:
-    model = schema.Model.GetRootAs(file)
-    entries = {entry.Name().decode(): entry.Buffer() for entry in map(model.Metadata, range(model.MetadataLength()))}
-    if metadata.NAME not in entries:
-        raise InputError(f"{name}: no metadata, so its labels and outputs are unknown. Add TFLite metadata to it.")
-    root = _follow(model.Buffers(entries[metadata.NAME]).DataAsNumpy().tobytes(), 0)
-    graph, files = root.children(3)[0], metadata.files_of(file)
-    units = [
-        unit.child(1) for tensor in graph.children(2) for unit in tensor.children(4) if unit.byte(0) == _NORMALIZATION
-    ]
-    normalisation = _normalisation(units[0], name) if units else None
-    licence = root.text(5) or "Not stated"
-    if any(entry.text(0) == metadata.DECODING for entry in root.children(6)):
-        labels, head = _labels(files, metadata.LABELS, name), Head(**json.loads(files[metadata.DECODING]))
-        return Interface(licence, labels, metadata.LABELS, head.classes, normalisation, head)
+def _read(file: bytes, hints: Hints) -> Interface:
+    described, files = metadata.description_of(file), metadata.files_of(file)
+    note = yolo.export_note(files)
+    decoder = _decoder(file, described, files, note)
+    picture = picture_input(file, described, hints.input_range, yolo.INPUT_RANGE if note else None)
+    names = note.labels if note else _listed_labels(described, files) or _checked(hints.class_names, decoder)
+    if names and decoder.classes == len(names) - 1 and names[0] in (*NO_CLASS, "background"):
+        names = names[1:]  # SSD's label files often start with the background, which its outputs do not count.
+    if not names and not 0 < (decoder.classes or 0) <= MAX_CLASSES:
+        raise InputError("no labels in its metadata. Give its classes in order, with --class_names.")
+    renames = dict(hints.renames)
+    labels = tuple(renames.get(each.casefold(), each) for each in names or map(str, range(decoder.classes or 0)))
+    licence = ((described and described.license) or b"").decode() or (note and note.license) or "Not stated"
+    return Interface(licence, labels, bool(names), picture, decoder, _threshold(files))
 
-    tensors = graph.children(3)
-    if len(tensors) != len(STANDARD_OUTPUTS):
-        raise InputError(
-            f"{name}: its outputs are not a detector's four (boxes, classes, scores and their count). "
+
+def _decoder(
+    file: bytes, described: fbs.ModelMetadataT | None, files: Mapping[str, bytes], note: yolo.ExportNote | None
+) -> Decoder:
+    if metadata.DECODING.encode() in _unattached(described):
+        _label_lines(files, metadata.LABELS)  # A file that was cut short has lost both, and is told so.
+        return ConvDetOutputs(msgspec.json.decode(files[metadata.DECODING], type=Head))
+    about = described.subgraphMetadata[0] if described else fbs.SubGraphMetadataT()
+    graph, size = schema.Model.GetRootAs(file).Subgraphs(0), input_size_of(file)
+    tensors = map(graph.Tensors, graph.OutputsAsNumpy())
+    shapes = [[tensor.Shape(i) for i in range(tensor.ShapeLength())] for tensor in tensors]
+    ours = bool(described and described.name == metadata.MODEL_NAME.encode())
+    decoder = (
+        anchored_outputs(about)
+        or (size and yolo.yolo_outputs(shapes, size, note))
+        or finished_outputs(file, about.outputTensorMetadata or (), ours)
+    )
+    if not decoder:
+        raise NotADetector(
+            f"{'' if described else 'no metadata, and '}its outputs ({', '.join(map(str, shapes))}) are not a "
+            "detector's four (boxes, classes, scores and their count), nor YOLOv5's, v8's or Model Maker's. "
             "Export it with its post-processing."
         )
-    names = [tensor.text(0) for tensor in tensors]
-    # As in MediaPipe: outputs that do not have the standard names are taken to be in the standard order.
-    outputs = tuple(map(names.index, STANDARD_OUTPUTS)) if set(names) == set(STANDARD_OUTPUTS) else (0, 1, 2, 3)
-    listed = [entry.text(0) for entry in tensors[outputs[1]].children(6) if entry.byte(2) == metadata.VALUE_LABELS]
-    if not listed:
-        raise InputError(f"{name}: no labels in its metadata. Attach a label file to its output of classes.")
-    labels, count = _labels(files, listed[0], name), _class_count(file, root.text(0) == metadata.MODEL_NAME)
-    if count == len(labels) - 1 and labels[0] in (*NO_CLASS, "background"):
-        labels = labels[1:]  # SSD's label files often start with the background, which its outputs do not count.
-    return Interface(
-        licence, labels, listed[0], count, normalisation, None, outputs, _box_order(tensors[outputs[0]], name)
-    )
+    return decoder
 
 
-def _labels(files: Mapping[str, bytes], label_file: str, name: str) -> tuple[str, ...]:
+def _unattached(described: fbs.ModelMetadataT | None) -> list[bytes]:
+    return [entry.name for entry in (described and described.associatedFiles) or ()]
+
+
+def _listed_labels(described: fbs.ModelMetadataT | None, files: Mapping[str, bytes]) -> tuple[str, ...]:
+    if metadata.LABELS.encode() in _unattached(described):
+        return _label_lines(files, metadata.LABELS)
+    for tensor in (described and described.subgraphMetadata[0].outputTensorMetadata) or ():
+        for entry in tensor.associatedFiles or ():
+            if entry.type in _LABEL_FILES:
+                return _label_lines(files, entry.name.decode())
+    return ()
+
+
+def _label_lines(files: Mapping[str, bytes], label_file: str) -> tuple[str, ...]:
     if not files.get(label_file, b"").strip():
-        raise InputError(f"{name}: no labels at its end, where {label_file!r} should be. Copy or export it again.")
+        raise InputError(f"no labels at its end, where {label_file!r} should be. Copy or export it again.")
     return tuple(line.decode("utf-8-sig") for line in files[label_file].splitlines())
 
 
-def _normalisation(options: _Fields, name: str) -> tuple[np.ndarray, np.ndarray]:
-    mean, deviation = (options.numbers(field, number_types.Float32Flags) for field in (0, 1))
-    if not ({len(mean), len(deviation)} <= {1, 3} and deviation.all() and np.isfinite([*mean, *deviation]).all()):
-        raise InputError(f"{name}: its input's mean and std are unusable. Give 1 or 3 of each in its metadata.")
-    return mean, deviation
+def _checked(names: Sequence[str], decoder: Decoder) -> tuple[str, ...]:
+    background = bool(names) and names[0] in (*NO_CLASS, "background")
+    if names and decoder.classes not in (None, len(names), len(names) - background):
+        raise InputError(f"it has {decoder.classes} classes, but --class_names has {len(names)}. Name each, in order.")
+    return tuple(names)
 
 
-def _box_order(location: _Fields, name: str) -> tuple[int, ...]:
-    content = location.child(3)
-    box = content.child(1) if content.byte(0) == metadata.BOX else _NONE
-    order = tuple(box.numbers(0, number_types.Uint32Flags).tolist()) or (0, 1, 2, 3)
-    if box.byte(1) != metadata.BOUNDARIES or box.byte(2) or sorted(order) != [0, 1, 2, 3]:
-        raise InputError(
-            f"{name}: its metadata does not give boxes as four edges in fractions of the picture. "
-            "Export it with BOUNDARIES and RATIO boxes."
-        )
-    return order
-
-
-def _class_count(file: bytes, ours: bool) -> int | None:
-    for code, operator in operators_of(file):
-        if code == "TFLite_Detection_PostProcess":
-            return flexbuffers.Loads(operator.CustomOptionsAsNumpy().tobytes())["num_classes"]
-        if ours and code == schema.BuiltinOperator.SOFTMAX:
-            return int(schema.Model.GetRootAs(file).Subgraphs(0).Tensors(operator.Outputs(0)).ShapeAsNumpy()[-1])
-    return None
-
-
-def relabelled(file: bytes, names: Mapping[str, str], name: str = "the model") -> bytes:
-    """The same detector with some of its classes under other names. The keys of `names` are case-folded."""
-    interface = interface_of(file, name)
-    labels = "".join(f"{names.get(label.casefold(), label)}\n" for label in interface.labels)
-    return metadata.with_files(file, {**metadata.files_of(file), interface.label_file: labels})
+def _threshold(files: Mapping[str, bytes]) -> float | None:
+    if metadata.THRESHOLD not in files:
+        return None
+    if not 0 <= (threshold := float(files[metadata.THRESHOLD])) <= 1:
+        raise ValueError("no score is that")
+    return threshold

@@ -10,9 +10,8 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
 from compress.data.boxes import Detections
-from compress.data.pictures import stretch
 from compress.errors import InputError
-from compress.lite.interface import NO_CLASS, interface_of
+from compress.lite.interface import NO_CLASS, NO_HINTS, Hints, interface_of
 from compress.system.native_logs import native_logs_hidden
 
 
@@ -73,20 +72,15 @@ def latencies_ms(files: Sequence[bytes], threads: int, rounds: int = 15) -> list
 class LiteDetector:
     """A detector in a .tflite file. Threads may call it at once: each borrows an interpreter."""
 
-    def __init__(self, file: bytes, name: str = "the model", threads: int = 1) -> None:
+    def __init__(self, file: bytes, name: str = "the model", threads: int = 1, hints: Hints = NO_HINTS) -> None:
         self._file, self._name, self._threads = file, name, threads
-        self.interface = interface_of(file, name)
-        self.classes = self.interface.labels
+        self.interface = interface_of(file, name, hints)
+        self.classes, self.framing = self.interface.labels, self.interface.framing
+        self.input_size, self.input_type = self.interface.input.size, self.interface.input.dtype
         self._named = np.array([label not in NO_CLASS for label in self.classes])
         self._idle = [load(file, threads, name)]
-        self._input, *others = self._idle[0].get_input_details()
+        self._input = self._idle[0].get_input_details()[0]["index"]
         self._outputs = self._idle[0].get_output_details()
-        shape, self.input_type = self._input["shape"].tolist(), np.dtype(self._input["dtype"])
-        if others or len(shape) != 4 or (shape[0], shape[3]) != (1, 3):
-            raise InputError(f"{name}: its input is {shape}. Export it to take one picture, as [1, height, width, 3].")
-        if self.input_type != np.uint8 and not self.interface.normalisation:
-            raise InputError(f"{name}: its input is {self.input_type}, with no mean and std. Add them to its metadata.")
-        self.input_size = (shape[2], shape[1])
         self.answers_in_floats = all(output["dtype"] == np.float32 for output in self._outputs)
 
     def answer(self, pixels: np.ndarray) -> list[np.ndarray]:
@@ -96,48 +90,33 @@ class LiteDetector:
         except IndexError:
             interpreter = load(self._file, self._threads, self._name)
         with _refusing(self._name, "run"):
-            interpreter.set_tensor(self._input["index"], self._as_input(pixels)[None])
+            interpreter.set_tensor(self._input, self.interface.input.tensor(pixels))
             interpreter.invoke()
         outputs = [_real(interpreter.get_tensor(each["index"]), *each["quantization"]) for each in self._outputs]
         self._idle.append(interpreter)
         return outputs
 
-    def _as_input(self, pixels: np.ndarray) -> np.ndarray:
-        if self.input_type == np.uint8 or not self.interface.normalisation:
-            return pixels  # The mean and std of a uint8 input only restate its quantization.
-        (mean, deviation), (scale, zero) = self.interface.normalisation, self._input["quantization"]
-        values = (pixels - mean) / deviation
-        if scale:
-            limits = np.iinfo(self.input_type)
-            values = np.clip(np.round(values / scale) + zero, limits.min, limits.max)
-        return values.astype(self.input_type, copy=False)
-
-    def detect(self, pixels: np.ndarray) -> Detections:
+    def detect(self, pixels: np.ndarray, threshold: float = 0.0) -> Detections:
         """Detections in one picture of the input size, with boxes in fractions of its sides."""
         outputs = self.answer(pixels)
         try:
-            found = self._decoded(outputs)
+            found = self.interface.decoder.detect(outputs, threshold)
         except (ValueError, IndexError, TypeError, OverflowError):
             shapes = ", ".join(str(list(output.shape)) for output in outputs)
-            raise InputError(f"{self._name}: its outputs ({shapes}) are not what its metadata says. Mend it.") from None
+            raise InputError(
+                f"{self._name}: its outputs ({shapes}) are not what its metadata or their shapes say. "
+                "Export it with its post-processing."
+            ) from None
         if len(odd := found.labels[(found.labels < 0) | (found.labels >= len(self.classes))]):
             raise InputError(
                 f"{self._name}: it found class {odd[0]}, but has {len(self.classes)} labels. Add the rest."
             )
-        return found[self._named[found.labels]]
-
-    def _decoded(self, outputs: list[np.ndarray]) -> Detections:
-        if self.interface.head:
-            return self.interface.head.detect(np.concatenate(outputs, -1))
-        (boxes,), (labels,), (scores,), count = (outputs[i] for i in self.interface.outputs)
-        best = np.argsort(-scores[: int(count.item())], kind="stable")
-        best = best[np.isfinite(scores[best] + boxes[best].sum(1))]
-        return Detections(boxes[best][:, self.interface.box_order].clip(0, 1), labels[best].astype(int), scores[best])
+        found = found[self._named[found.labels] & (found.scores >= threshold)]
+        return Detections(found.boxes.clip(0, 1), found.labels, found.scores)
 
     def find(self, picture: Image.Image, threshold: float = 0.0) -> Detections:
         """Detections that score at least `threshold` in an RGB picture of any size, in its own pixels."""
-        found = self.detect(np.asarray(stretch(picture, self.input_size)))
-        return found[found.scores >= threshold].scaled(picture.size)
+        return self.framing.in_picture(self.detect(self.framing.pixels(picture), threshold), picture.size)
 
 
 def _real(values: np.ndarray, scale: float, zero: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
-from compress.data.pictures import read_picture, stretch
+from compress.data.pictures import read_picture
 from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.coco import coco_ap
@@ -22,9 +22,9 @@ from compress.metrics.voc import voc_ap
 
 
 def detect_all(models: Sequence[LiteDetector], picture: Image.Image) -> list[Detections]:
-    """Each model's detections, in the picture's pixels. Models of one input size share the resizing."""
-    inputs = {size: np.asarray(stretch(picture, size)) for size in {model.input_size for model in models}}
-    return [model.detect(inputs[model.input_size]).scaled(picture.size) for model in models]
+    """Each model's detections, in the picture's pixels. Models that frame it alike share the resizing."""
+    inputs = {framing: framing.pixels(picture) for framing in {model.framing for model in models}}
+    return [model.framing.in_picture(model.detect(inputs[model.framing]), picture.size) for model in models]
 
 
 def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator[list[Detections]]:

@@ -14,6 +14,7 @@ from compress.lite.builder import Builder, Grid
 from compress.lite.export import export
 from compress.models.detector import Description, Detector, graph_of
 from compress.models.graph import INPUT, convs, producers
+from tests.lite.field_numbers import packed
 
 SIZE = (96, 64)
 CLASSES = ("car", "sign", "tree")
@@ -83,7 +84,7 @@ def ssd(
     if normalisation:
         image[4] = [{0: np.uint8(1), 1: dict(enumerate(np.array(part, np.float32) for part in normalisation))}]
     table = {0: "SSD", 3: [{2: [image], 3: list(described.values())}], 5: "Apache-2.0", 7: "1.0.0"}
-    b.model.metadata = [schema.MetadataT("TFLITE_METADATA", b.buffer(metadata.packed(table)))]
+    b.model.metadata = [schema.MetadataT("TFLITE_METADATA", b.buffer(packed(table)))]
     return metadata.with_files(b.finish(picture, {name: outputs[name] for name in order}), {"labelmap.txt": labels})
 
 
