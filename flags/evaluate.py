@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flags import values
+from flags.hints import HintFlags
 from flags.parsing import flag
 from flags.shared import DataFlags
 
@@ -16,7 +17,7 @@ def _renames(text: str) -> tuple[tuple[str, str], ...]:
 
 
 @dataclass(frozen=True)
-class ScoringFlags(DataFlags):
+class ScoringFlags(HintFlags, DataFlags):
     rename: tuple[tuple[str, str], ...] = flag(
         (), _renames, "The data's names for a model's classes, where they differ: person:Pedestrian,tv:tvmonitor."
     )

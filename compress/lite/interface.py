@@ -1,6 +1,7 @@
 """How to talk to a detector, ours or anyone's, as its metadata and its graph tell it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import msgspec
@@ -76,8 +77,20 @@ class Interface:
 
 
 def interface_of(file: bytes, name: str = "the model", hints: Hints = NO_HINTS) -> Interface:
-    try:
+    with _naming(name):
         return _read(file, hints)
+
+
+def threshold_of(file: bytes, name: str = "the model") -> float | None:
+    """What `metadata.with_threshold` put into a model of any kind."""
+    with _naming(name):
+        return _threshold(metadata.files_of(file))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise type(error)(f"{name}: {error}") from None
     except (*DAMAGE, KeyError, RecursionError):

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -117,6 +118,13 @@ class LiteDetector:
     def find(self, picture: Image.Image, threshold: float = 0.0) -> Detections:
         """Detections that score at least `threshold` in an RGB picture of any size, in its own pixels."""
         return self.framing.in_picture(self.detect(self.framing.pixels(picture), threshold), picture.size)
+
+    def listed(self, found: Detections) -> list[dict[str, Any]]:
+        """As plain data, with the classes' names."""
+        return [
+            {"label": self.classes[label], "score": round(score, 5), "box": [round(edge, 2) for edge in box]}
+            for box, label, score in zip(found.boxes.tolist(), found.labels, found.scores.tolist(), strict=True)
+        ]
 
 
 def _real(values: np.ndarray, scale: float, zero: int) -> np.ndarray:

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from compress.errors import InputError
-from compress.system.files import replacing
 from compress.system.native_logs import native_logs_hidden
+from compress.system.outputs import Outputs
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".3gp", ".mpg", ".mpeg"})
 
@@ -33,9 +33,14 @@ class Video:
     def __init__(self, source: Path | int) -> None:
         self.name = str(source) if isinstance(source, Path) else f"camera {source}"
         self._cv = cv = _opencv(self.name)
-        with native_logs_hidden():
-            # An absolute path cannot be mistaken for the address of a stream.
-            where = (str(source.resolve()), cv.CAP_FFMPEG) if isinstance(source, Path) else (source,)
+        with native_logs_hidden(), tempfile.TemporaryDirectory() as folder:
+            where: tuple = (source,)
+            if isinstance(
+                source, Path
+            ):  # By a link, as OpenCV takes only UTF-8 names, and some for streams' addresses.
+                link = Path(folder, f"video{source.suffix}")
+                link.symlink_to(source.resolve())
+                where = str(link), cv.CAP_FFMPEG
             self._capture = cv.VideoCapture(*where)
             self._first = self._capture.read()[1]
         if self._first is None:
@@ -57,10 +62,11 @@ class Video:
 
 
 @contextmanager
-def recording(path: Path, like: Video) -> Iterator[Callable[[Image.Image], None]]:
-    """A function that adds a frame to an MP4, which takes the place of `path` only once it is complete."""
+def recording(outputs: Outputs, name: Path, like: Video) -> Iterator[Callable[[Image.Image], None]]:
+    """A function that adds a frame to an MP4, which takes its place only once it is complete."""
+    path = outputs.folder / name
     cv = _opencv(path)
-    with replacing(path) as file, tempfile.TemporaryDirectory() as folder:
+    with outputs.replacing(name) as file, tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder) / "video.mp4"  # OpenCV writes by name only, and picks the format by the suffix.
         writer = cv.VideoWriter(str(scratch), cv.CAP_FFMPEG, cv.VideoWriter.fourcc(*"mp4v"), like.rate, like.size)
         if not writer.isOpened():

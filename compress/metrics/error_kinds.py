@@ -14,6 +14,7 @@ from compress.metrics.matches import NEAR_IOU, Kind, Matches
 
 ERRORS = (Kind.WRONG_CLASS, Kind.BADLY_PLACED, Kind.DUPLICATE, Kind.BACKGROUND)
 _EXAMPLES, _MOST_LISTED = 4, 50
+_LEAST_F1_TO_DOUBT_LABELS = 0.5
 _OCCLUSIONS = {0: "fully visible", 1: "partly hidden", 2: "largely hidden", 3: "occlusion unknown"}
 
 
@@ -67,14 +68,19 @@ def lost_objects(before: Outcome, after: Outcome) -> dict[str, Any]:
 
 
 def unlabelled(outcome: Outcome) -> dict[str, Any]:
-    """Possible labelling mistakes: detections on no label at all, and as sure as the median right one."""
+    """Possible labelling mistakes: detections on no label at all, and scoring as much as the median right one.
+
+    A poor model's false alarms say nothing of the labels, so none of its own is listed.
+    """
     overlaps, right = outcome.matches.overlaps, outcome.of(Kind.RIGHT)
     min_score = float(np.median(overlaps.found.scores[right])) if len(right) else outcome.threshold
     labelled = overlaps.detection[(overlaps.iou >= NEAR_IOU) | (overlaps.covered > 0.5)]
     background = outcome.matches.of(Kind.BACKGROUND, min_score)
     suspects = background[~np.isin(background, labelled)]
-    listed = list(_about_detections(outcome, suspects[:_MOST_LISTED]))
-    return {"min_score": min_score, "count": len(suspects), "examples": listed}
+    wrong = outcome.missed().sum() + sum(len(outcome.of(kind)) for kind in ERRORS)
+    reliable = bool(2 * len(right) / max(2 * len(right) + wrong, 1) >= _LEAST_F1_TO_DOUBT_LABELS)
+    listed = list(_about_detections(outcome, suspects[:_MOST_LISTED])) if reliable else []
+    return {"min_score": min_score, "count": len(suspects), "reliable": reliable, "examples": listed}
 
 
 def _grouped(outcome: Outcome, which: np.ndarray) -> dict[str, dict[str, int]]:

@@ -1,6 +1,6 @@
 """Accuracy on pictures that have gone bad, each way at five strengths (after Hendrycks and Dietterich 2019)."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from compress.data.dataset import Dataset, Sample
 from compress.data.pictures import read_picture
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.scoring import class_map, detect_all, score
+from compress.system.progress import bar
 
 
 class Corruption(NamedTuple):
@@ -46,7 +47,6 @@ def scores_under(
     models: Sequence[LiteDetector],
     data: Dataset,
     samples: Sequence[Sample],
-    progress: Callable[[Iterator], Iterable] = iter,
 ) -> list[list[dict[str, Any]]]:
     """For each model, its scores on the pictures as they are and then under each change.
 
@@ -59,8 +59,8 @@ def scores_under(
         return [detect_all(models, picture), *(detect_all(models, change.apply(picture)) for change in changes)]
 
     with ThreadPoolExecutor(cores()) as pool:
-        versions = list(zip(*progress(pool.map(detect, samples)), strict=True))
+        versions = list(zip(*bar("scoring", pool.map(detect, samples), len(samples)), strict=True))
     return [
         [score(data, samples, [found[i].relabelled(mapped) for found in version]) for version in versions]
-        for i, mapped in enumerate(maps)
+        for i, mapped in enumerate(bar("working out the figures", maps))
     ]

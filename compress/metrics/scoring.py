@@ -1,6 +1,6 @@
 """Running detectors over pictures, and scoring what they find by the data set's own rules."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
@@ -19,6 +19,7 @@ from compress.metrics.kitti import kitti_ap
 from compress.metrics.matches import match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.voc import voc_ap
+from compress.system.progress import bar
 
 
 def detect_all(models: Sequence[LiteDetector], picture: Image.Image) -> list[Detections]:
@@ -49,11 +50,10 @@ def detections(
     models: Sequence[LiteDetector],
     data: Dataset,
     samples: Sequence[Sample],
-    progress: Callable[[Iterator], Iterable] = iter,
 ) -> list[list[Detections]]:
     """For each model, what it finds in each sample, labelled with the data set's classes."""
     maps = [class_map(model.classes, data) for model in models]
-    pictures = progress(detect_in(models, [sample.path for sample in samples]))
+    pictures = bar("scoring", detect_in(models, [sample.path for sample in samples]), len(samples), delay=1)
     return [
         [each.relabelled(mapped) for each in found]
         for mapped, found in zip(maps, zip(*pictures, strict=True), strict=True)

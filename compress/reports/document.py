@@ -28,6 +28,11 @@ class _Difference(msgspec.Struct):
     high: float
 
 
+class _Source(msgspec.Struct):
+    split: str
+    images: _Count
+
+
 class _Row(msgspec.Struct):
     name: _Text
     file: _Text
@@ -38,6 +43,7 @@ class _Row(msgspec.Struct):
     ap: dict[str, float | dict[str, float]] = {}
     map_difference: _Difference | None = None
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    threshold_from: _Source | None = None
     layers: list[_Layer] = []
 
 
@@ -62,6 +68,17 @@ class _Report(msgspec.Struct):
 def new_report(data: Row | None, rows: Sequence[Row], chosen: str | None) -> Row:
     about = {"machine": machine(), "threads": latency_threads()}
     return {"format": FORMAT, "data": data, "chosen": chosen, **about, "models": list(rows)}
+
+
+def with_advice(report: Row, advice: Sequence[str]) -> Row:
+    """The report of a model that is not fit to ship, if there is advice. Such a model casts no doubt on labels."""
+    rows = [
+        row | {"unlabelled": row["unlabelled"] | {"reliable": False, "examples": []}}
+        if advice and "unlabelled" in row
+        else row
+        for row in report["models"]
+    ]
+    return report | {"models": rows, "advice": list(advice)}
 
 
 def read_report(folder: Path) -> Row:

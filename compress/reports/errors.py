@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from compress.reports.tables import Row, Table
+from compress.reports.tables import BASELINES, Row, Table
 
 KINDS = {
     "missed": ("Missed", "An object with no right detection. The tables give the share of each group."),
@@ -16,17 +16,18 @@ _MOST_CLASSES = 10
 
 
 def examined(rows: Sequence[Row]) -> list[Row]:
-    """The rows whose errors were counted, float first."""
-    return sorted((row for row in rows if "errors" in row), key=lambda row: row["name"] != "float")
+    """The rows whose errors were counted, the baseline first."""
+    return sorted((row for row in rows if "errors" in row), key=lambda row: row["name"] not in BASELINES)
 
 
 def threshold_note(rows: Sequence[Row]) -> str:
-    lines = []
-    if tuned := next((row for row in rows if "threshold_from" in row), None):
-        lines.append(
-            "Errors are counted at each model's score threshold, the one with the best F1 on {images:,} pictures of "
-            "the {split} split, none of which is scored here.".format(**tuned["threshold_from"])
-        )
+    lines = ["Errors are counted at each model's score threshold."]
+    for row in rows:
+        if source := row.get("threshold_from"):
+            where = "{images:,} pictures of the {split} split".format(**source)
+            lines.append(f"That of {row['name']} gave the best F1 on {where}.")
+        elif "threshold" in row:
+            lines.append(f"That of {row['name']} came with it.")
     lines += [
         f"No threshold could be chosen for {row['name']}, for want of a right detection on pictures that are not "
         f"scored, so its errors are counted at {row['errors']['threshold']:g}."
@@ -85,9 +86,10 @@ def confusion_tables(rows: Sequence[Row]) -> list[Table]:
     ]
 
 
-def lost_note(row: Row) -> str:
+def lost_note(row: Row, baseline: Row) -> str:
     lost, objects = row["lost"], row["errors"]["objects_by"]
-    text = f"Objects that float finds and {row['name']} misses: {lost['count']:,}. The other way: {lost['gained']:,}."
+    text = f"Objects that {baseline['name']} finds and {row['name']} misses: {lost['count']:,}."
+    text += f" The other way: {lost['gained']:,}."
     if lost["count"]:
         text += f" Hit hardest: {'; '.join(_hardest_hit(lost['by'][by], objects[by]) for by in objects)}."
     return text

@@ -6,19 +6,40 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from compress.errors import InputError
 from compress.reports import errors, summary, tables
+from compress.reports.document import read_report
 from compress.reports.tables import Row
 from compress.system.outputs import Outputs
+from compress.system.progress import doing
 
 FILES = ("report.json", "report.md", "report.html", "chart.svg")
+_MARKS = {"report.md": "# Size against accuracy", "report.html": "Size against accuracy", "chart.svg": "download (KB)"}
 
 
 def write_report(report: Row, outputs: Outputs, **page_only: Any) -> None:
     """`page_only` is what the page shows that the JSON does not hold, such as pictures."""
     outputs.check(FILES)
-    for name, text in pages_of(report, **page_only).items():
+    with doing("writing the report"):
+        pages = pages_of(report, **page_only)
+    for name, text in pages.items():
         outputs.write(name, text)
     outputs.write("report.json", json.dumps(report, indent=1) + "\n")  # Last: it marks the report as whole.
+
+
+def adopt_report(outputs: Outputs) -> None:
+    """Takes as ours a report from before there were manifests, with its pages and the models that it measured."""
+    try:
+        report = read_report(outputs.folder)
+    except InputError:
+        return
+    if {"machine", "threads"} <= report.keys():
+        sizes = {row["file"]: row.get("bytes") for row in report["models"]}
+        files = {f"models/{path.name}": path for path in outputs.folder.glob("models/*.tflite") if path.is_file()}
+        outputs.adopt(
+            ["report.json", *(name for name, path in files.items() if path.stat().st_size == sizes.get(name))]
+        )
+        outputs.adopt_marked(_MARKS)
 
 
 def pages_of(report: Row, **page_only: Any) -> dict[str, str]:

@@ -4,18 +4,17 @@ import platform
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.lite.inspection import figures_of, layers_of
+from compress.lite.interface import NO_HINTS, Hints
 from compress.lite.runner import LiteDetector, latencies_ms, latency_threads
 from compress.metrics.kitti import scarce_classes
-from compress.metrics.scoring import detections, score
-from compress.system.progress import bar
-
-Row = dict[str, Any]
+from compress.reports.tables import Row
+from compress.system.names import printable
+from compress.system.progress import bar, doing
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,15 @@ class ModelFile:
     file: str  # as the report shows it
     content: bytes
     layer_names: tuple[str, ...] = ()
+    hints: Hints = NO_HINTS
+    threshold: float | None = None  # the tuned one
+    threshold_from: Row | None = None  # the `split` and the number of `images` that it was tuned on
+
+    def detector(self, threads: int = 1) -> LiteDetector:
+        return LiteDetector(self.content, self.file, threads, self.hints)
 
 
+@cache
 def machine() -> str:
     """What the latencies were measured on."""
     info = Path("/proc/cpuinfo")
@@ -36,10 +42,11 @@ def machine() -> str:
 def measured(models: Sequence[ModelFile], rounds: int = 15) -> list[Row]:
     """Rows with everything but accuracy."""
     rows = []
-    latencies = latencies_ms([model.content for model in models], latency_threads(), rounds)
-    for model, latency in zip(models, latencies, strict=True):
+    with doing("timing"):
+        latencies = latencies_ms([model.content for model in models], latency_threads(), rounds)
+    for model, latency in zip(bar("weighing", models), latencies, strict=True):
         layers = layers_of(model.content)
-        names = model.layer_names or [str(i + 1) for i in range(len(layers))]
+        names = model.layer_names if len(model.layer_names) == len(layers) else map(str, range(1, len(layers) + 1))
         rows.append(
             {"name": model.name, "file": model.file, "latency_ms": round(latency, 2)}
             | figures_of(model.content)
@@ -48,16 +55,8 @@ def measured(models: Sequence[ModelFile], rounds: int = 15) -> list[Row]:
     return rows
 
 
-def found_by(models: Sequence[ModelFile], data: Dataset, samples: Sequence[Sample]) -> list[list[Detections]]:
-    detectors = [LiteDetector(model.content, model.file) for model in models]
-    return detections(detectors, data, samples, lambda pictures: bar("scoring", pictures, len(samples)))
-
-
-def accuracies(models: Sequence[ModelFile], data: Dataset, samples: Sequence[Sample]) -> list[Row]:
-    return [score(data, samples, found) for found in found_by(models, data, samples)]
-
-
 def data_summary(data: Dataset, split: str, samples: Sequence[Sample]) -> Row:
-    about = {"name": data.root.resolve().name, "split": Path(split).name, "images": len(samples), "metric": data.metric}
+    about: Row = {"name": printable(data.root.resolve().name), "split": printable(Path(split).name)}
+    about |= {"images": len(samples), "metric": data.metric}
     scarce = scarce_classes(samples, data.classes) if data.metric == "kitti_ap11" else []
     return about | ({"scarce_classes": scarce} if scarce else {})

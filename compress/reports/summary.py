@@ -2,7 +2,7 @@
 
 from statistics import mean
 
-from compress.reports.tables import Row, interval, kb, named
+from compress.reports.tables import BASELINES, Row, as_text, baseline_of, interval, kb, models_table, named, smaller_by
 
 _METRICS = {
     "kitti_ap11": "KITTI's AP at 11 recall points, averaged over classes and difficulties",
@@ -10,30 +10,44 @@ _METRICS = {
 }
 INTERVALS = (
     "The interval shows how far the difference would move with other pictures like these, by a paired bootstrap. "
-    "If it holds 0, these pictures cannot tell the model from float."
+    "If it holds 0, these pictures cannot tell the two models apart."
 )
 
 
 def headline(report: Row) -> list[str]:
-    """The chosen model, what it costs, and any budget that it misses."""
-    chosen, full = named(report["models"], report["chosen"]), named(report["models"], "float")
+    """The chosen model, what it costs, and any budget that it misses. With advice from the run, that comes first."""
+    chosen, baseline = named(report["models"], report["chosen"]), baseline_of(report["models"])
     if chosen is None:
         return []
-    lines = [f"Ship {chosen['file']}: a {kb(chosen['download_bytes'])} download, {kb(chosen['bytes'])} on disk."]
-    if full and full is not chosen:
-        lines.append(f"That is {full['bytes'] / chosen['download_bytes']:.1f} times smaller than the float model.")
-        if "map" in chosen:
-            lines.append(f"It scores {chosen['map']:.1f} mAP, and the float model {full['map']:.1f}.")
-            if gap := chosen.get("map_difference"):
-                lines.append(f"The difference is {gap['value']:+.2f}, with a 95% interval of {interval(gap)}.")
-            lost = {name: _class_ap(full["ap"][name]) - _class_ap(ap) for name, ap in chosen["ap"].items()}
-            worst = max(lost, key=lost.__getitem__)
-            lines.append(f"{worst} lost most: {lost[worst]:.1f} points." if lost[worst] > 0 else "No class lost AP.")
-    elif "map" in chosen:
+    advice = report.get("advice", [])
+    sizes = f"a {kb(chosen['download_bytes'])} download, {kb(chosen['bytes'])} on disk"
+    lines = [*advice, f"As it stands, {chosen['file']} is {sizes}."] if advice else [f"Ship {chosen['file']}: {sizes}."]
+    if baseline and baseline is not chosen:
+        lines += _against(chosen, baseline)
+    elif chosen.get("map") is not None:
         lines.append(f"It scores {chosen['map']:.1f} mAP.")
     if "threshold" in chosen:
         lines.append(f"For the best F1, keep detections that score at least {chosen['threshold']:g}.")
     return lines + report.get("missed", [])
+
+
+def _against(row: Row, baseline: Row) -> list[str]:
+    other = BASELINES[baseline["name"]]
+    download, disk = (smaller_by(row, baseline, key) for key in ("download_bytes", "bytes"))
+    lines = [f"That is {download:.1f} times smaller than {other} as a download, and {disk:.1f} times on disk."]
+    if row.get("map") is not None and baseline.get("map") is not None:
+        lines.append(f"It scores {row['map']:.1f} mAP, and {other} {baseline['map']:.1f}.")
+        if gap := row.get("map_difference"):
+            lines.append(f"The difference is {gap['value']:+.2f}, with a 95% interval of {interval(gap)}.")
+        lost = {name: _class_ap(baseline["ap"][name]) - _class_ap(ap) for name, ap in row["ap"].items()}
+        worst = max(lost, key=lost.__getitem__)
+        lines.append(f"{worst} lost most: {lost[worst]:.1f} points." if lost[worst] > 0 else "No class lost AP.")
+    return lines
+
+
+def as_lines(report: Row) -> str:
+    """The models' table, and what it was measured on."""
+    return "\n".join([as_text(models_table(report["models"])), "", *method(report)])
 
 
 def scoring(data: Row) -> list[str]:

@@ -1,10 +1,11 @@
 """A report's tables as text cells, shared by the terminal, the Markdown and the page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 Row = dict[str, Any]
 Table = list[list[str]]  # the first line is the heading
+BASELINES = {"float": "the float model", "original": "the original"}  # by row, with what a sentence calls it
 
 
 def kb(count: float) -> str:
@@ -15,14 +16,30 @@ def named(rows: Sequence[Row], name: str | None) -> Row | None:
     return next((row for row in rows if row["name"] == name), None)
 
 
+def baseline_among(names: Collection[str]) -> str | None:
+    """The name of the model that the others are set against."""
+    return next((name for name in BASELINES if name in names), None)
+
+
+def baseline_of(rows: Sequence[Row]) -> Row | None:
+    return named(rows, baseline_among([row["name"] for row in rows]))
+
+
+def smaller_by(row: Row, baseline: Row, key: str) -> float:
+    """A ratio compares like with like: download with download, or disk with disk."""
+    return baseline[key] / row[key]
+
+
 def models_table(rows: Sequence[Row]) -> Table:
-    full = named(rows, "float")
+    if baseline := baseline_of(rows):
+        rows = [row | {"smaller_by": smaller_by(row, baseline, "download_bytes")} for row in rows]
     columns: list[tuple[str, str, Callable[[Any], str]]] = [
         ("model", "name", str),
         ("download", "download_bytes", kb),
+        ("smaller by", "smaller_by", "{:.1f}×".format),
         ("mAP", "map", "{:.2f}".format),
+        ("agreement", "agreement", "{:.1f}%".format),
         ("on disk", "bytes", kb),
-        *([("smaller by", "download_bytes", lambda size: f"{full['bytes'] / size:.1f}×")] if full else []),
         ("mAP, 40 points", "map_40", "{:.2f}".format),
         ("mAP, 11 points", "map_11", "{:.2f}".format),
         ("COCO AP", "map_coco", "{:.2f}".format),
@@ -41,9 +58,10 @@ def interval(difference: Row) -> str:
 
 
 def differences_table(rows: Sequence[Row]) -> Table:
-    """Each model's mAP less the float model's. Empty if there is nothing to set against float."""
+    """Each model's mAP less the baseline's. Empty if there is nothing to set against it."""
     body = [[row["name"], f"{gap['value']:+.2f}", interval(gap)] for row in rows if (gap := row.get("map_difference"))]
-    return [["model", "mAP less float", "95% interval"], *body] if body else []
+    baseline = baseline_among([row["name"] for row in rows])
+    return [["model", f"mAP less {baseline}", "95% interval"], *body] if body else []
 
 
 def ap_cells(row: Row) -> dict[str, float]:

@@ -10,9 +10,9 @@ def printable(name: str | Path) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def shown(path: Path, among: Iterable[Path] = ()) -> str:
+def shown(path: Path) -> str:
     """A path that is never absolute. See `ShownPaths`."""
-    return ShownPaths([path, *among])(path)
+    return ShownPaths([path])(path)
 
 
 class ShownPaths:

@@ -11,7 +11,7 @@ import json
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -97,6 +97,13 @@ class Outputs:
         if keys:
             self._append([_new_record(key, self.folder / key) for key in keys])
 
+    def adopt_marked(self, marks: Mapping[str, str]) -> list[str]:
+        """`adopt` for each name whose file holds the text by which it is known to be ours. Gives those names."""
+        unlisted = [name for name in marks if name not in self._listed() and _is_plain_file(self.folder / name)]
+        marked = [name for name in unlisted if marks[name].encode() in (self.folder / name).read_bytes()]
+        self.adopt(marked)
+        return marked
+
     def _refusal(self, name: Name) -> InputError:
         why = "has been changed since squeezedet wrote it" if _key(name) in self._listed() else "is not squeezedet's"
         return InputError(f"{self.folder / name} {why}, and would be replaced. {self._fix}")
@@ -135,8 +142,6 @@ class Outputs:
             size = os.fstat(descriptor).st_size
             cut_short = size and os.pread(descriptor, 1, size - 1) != b"\n"
             manifest.write((f"\n{lines}" if cut_short else lines).encode())
-            manifest.flush()
-            os.fsync(descriptor)
 
 
 def written_files(folder: Path) -> set[Path]:

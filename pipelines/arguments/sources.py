@@ -1,12 +1,15 @@
 """The pictures and videos that `detect` was given, and where their drawn copies go."""
 
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from compress.data import pictures
 from compress.errors import InputError
 from compress.media import video
+from compress.system.outputs import Outputs
 
 MARK = ".boxes"  # in the name of every drawn copy, so that none is taken for an original or written over one
 
@@ -14,38 +17,40 @@ MARK = ".boxes"  # in the name of every drawn copy, so that none is taken for an
 @dataclass(frozen=True)
 class Source:
     path: Path
-    copy: Path | None
+    place: Path  # within the folder that was given
+    copy: Path | None = None  # within the folder of outputs
 
     @property
     def is_video(self) -> bool:
         return self.path.suffix.lower() in video.SUFFIXES
 
 
-def sources_at(paths: Sequence[Path], out: Path | None) -> list[Source]:
-    """Each file once. Copies keep their place within the folder that was given, and no two share a name."""
-    files: dict[Path, tuple[Path, Path]] = {}
+def sources_at(paths: Sequence[Path], outputs: Outputs | None) -> list[Source]:
+    """Each file once. Copies keep their place, and share a name with no other copy, no source and no user's file."""
+    files: dict[Path, Source] = {}
     for given in paths:
         for path in _files_at(given):
-            files.setdefault(path.resolve(), (path, path.relative_to(given) if path != given else Path(path.name)))
-    if out is None:
-        return [Source(path, None) for path, _ in files.values()]
-    sources, root, taken = [], out.resolve(), {str(path).casefold() for path in files}
-    for path, place in files.values():
-        suffix, number = ".mp4" if Source(path, None).is_video else ".jpg", 1
-        copy = place.with_name(f"{place.stem}{MARK}{suffix}")
-        while str(root / copy).casefold() in taken:
-            copy = place.with_name(f"{place.stem}-{(number := number + 1)}{MARK}{suffix}")
+            files.setdefault(
+                path.resolve(), Source(path, path.relative_to(given) if path != given else Path(path.name))
+            )
+    if outputs is None:
+        return list(files.values())
+    sources, root, taken = [], outputs.folder.resolve(), {str(path).casefold() for path in files}
+    for source in files.values():
+        suffix = MARK + (".mp4" if source.is_video else ".jpg")
+        for number in count(1):
+            copy = source.place.with_name(f"{source.place.stem}{f'-{number}' if number > 1 else ''}{suffix}")
+            if str(root / copy).casefold() not in taken and (not os.path.lexists(root / copy) or outputs.owns(copy)):
+                break
         taken.add(str(root / copy).casefold())
-        sources.append(Source(path, out / copy))
+        sources.append(replace(source, copy=copy))
     return sources
 
 
-def camera_copy(out: Path) -> Path:
+def camera_copy(outputs: Outputs) -> Path:
     """A new name each time: unlike a file's, a camera's frames cannot be had again."""
-    number = 1
-    while (path := out / f"camera-{number}{MARK}.mp4").exists():
-        number += 1
-    return path
+    names = (Path(f"camera-{number}{MARK}.mp4") for number in count(1))
+    return next(name for name in names if not os.path.lexists(outputs.folder / name))
 
 
 def _files_at(given: Path) -> Iterator[Path]:

@@ -10,13 +10,13 @@ import numpy as np
 from compress.errors import InputError
 from compress.lite.footprint import peak_memory_bytes
 from compress.lite.runner import cores, inference_times_ms, load, warmed_up
+from compress.reports.references import models_at
 from compress.reports.rows import ModelFile, machine
 from compress.reports.tables import Row, as_text
 from compress.system.progress import bar
 from flags.benchmark import BenchmarkFlags
 from pipelines.android.adb import connected_phone
 from pipelines.android.timing import timed_on
-from pipelines.arguments.models import models_at
 
 _THREADS = (1, 2, 4)
 _LOADS = 3

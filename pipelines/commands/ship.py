@@ -6,13 +6,13 @@ from typing import Any
 
 from compress.errors import InputError
 from compress.lite.inspection import download_bytes
+from compress.reports.references import ModelReference, chosen_at, references_at
 from compress.reports.tables import kb
 from compress.system.files import write
 from flags.ship import ShipFlags, asset_name
 from pipelines.android.checks import checked
 from pipelines.android.kotlin import recipes
 from pipelines.android.project import application_module
-from pipelines.arguments.references import ModelReference, chosen_at, references_at
 from pipelines.terminal import say
 
 

@@ -12,10 +12,12 @@ from compress.reports import summary
 from compress.reports.document import FORMAT
 from compress.reports.rows import ModelFile
 from compress.reports.tables import Row, Table
-from compress.system.files import write
+from compress.system.outputs import Outputs
 from pipelines.report.writing import render
 
 _SAMPLE_SIDE = 640
+_PAGES, _DOCUMENT = ("robustness.md", "robustness.html"), "robustness.json"
+_TABLE_TITLE = "mAP (share kept)"
 
 
 def new_document(data: Row, models: Sequence[ModelFile], changes: Sequence[Change], scores: list[list[Row]]) -> Row:
@@ -43,7 +45,7 @@ def robustness_table(document: Row) -> Table:
         for i, change in enumerate(rows[0]["changes"])
     ]
     clean = ["unchanged", *(f"{row['map']:.1f}" for row in rows)]
-    return [["mAP (share kept)", *(row["name"] for row in rows)], clean, *body]
+    return [[_TABLE_TITLE, *(row["name"] for row in rows)], clean, *body]
 
 
 def sample_pictures(sample: Sample, changes: Sequence[Change]) -> dict[str, tuple[str, bytes]]:
@@ -56,19 +58,33 @@ def sample_pictures(sample: Sample, changes: Sequence[Change]) -> dict[str, tupl
     return shown
 
 
-def write_document(document: Row, folder: Path, pictures: dict[str, tuple[str, bytes]]) -> None:
+def checked_folder(folder: Path, kinds: Sequence[str]) -> Outputs:
+    """Refuses now if a file of the user's is in the way. Those that we wrote without a manifest are taken as ours."""
+    outputs = Outputs(folder)
+    if outputs.adopt_marked({_DOCUMENT: f'{{\n "format": {FORMAT},\n "data": {{\n  "name": '}):
+        curves = {_curve_file(kind): ">as is</text>" for kind in CORRUPTIONS}
+        outputs.adopt_marked(dict.fromkeys(_PAGES, _TABLE_TITLE) | curves)
+    outputs.check([*_PAGES, _DOCUMENT, *map(_curve_file, kinds)])
+    return outputs
+
+
+def write_document(document: Row, outputs: Outputs, pictures: dict[str, tuple[str, bytes]]) -> None:
     from compress.reports import charts  # Matplotlib takes half a second, which the table alone need not pay.
 
     kinds = dict.fromkeys(change["kind"] for change in document["models"][0]["changes"])
     curves = {kind: charts.robustness_chart(document, kind, CORRUPTIONS[kind].unit) for kind in kinds}
     shown = {"method": summary.scoring(document["data"]), "lines": robustness_table(document), "curves": curves}
     for kind in CORRUPTIONS.keys() - kinds:  # From other flags.
-        (folder / f"robustness-{kind}.svg").unlink(missing_ok=True)
+        outputs.remove(_curve_file(kind))
     for kind, curve in curves.items():
-        write(folder / f"robustness-{kind}.svg", curve)
-    for name in ("robustness.md", "robustness.html"):
-        write(folder / name, render(name, pictures=pictures, **shown))
-    write(folder / "robustness.json", json.dumps(document, indent=1) + "\n")
+        outputs.write(_curve_file(kind), curve)
+    for name in _PAGES:
+        outputs.write(name, render(name, pictures=pictures, **shown))
+    outputs.write(_DOCUMENT, json.dumps(document, indent=1) + "\n")
+
+
+def _curve_file(kind: str) -> str:
+    return f"robustness-{kind}.svg"
 
 
 def _title(change: Change) -> str:

@@ -15,6 +15,7 @@ from compress.reports.document import new_report
 from compress.reports.gallery import Gallery
 from compress.reports.pages import write_report
 from compress.reports.rows import ModelFile, data_summary, measured
+from compress.reports.thresholds import tuned
 from compress.system.files import write
 from compress.system.outputs import Outputs
 from pipelines.run.bench import pictures_of
@@ -28,11 +29,11 @@ from pipelines.terminal import say
 
 def publish(plan: Plan, results: dict[str, Result], run: Path) -> None:
     say("exporting and measuring")
-    models = _export(plan, results, run)
-    rows = measured(models)
     scored, tune = pictures_of(plan, plan.scored, run), pictures_of(plan, plan.tune, run)
+    models = tuned(_export(plan, results, run), tune)
+    rows = measured(models)
     chosen = choose(plan.flags, rows, lambda names: _maps([model for model in models if model.name in names], tune))
-    rows = [row | scores for row, scores in zip(rows, assess(models, chosen, scored, tune), strict=True)]
+    rows = [row | scores for row, scores in zip(rows, assess(models, chosen, scored), strict=True)]
     about = data_summary(plan.data, plan.scored.name, plan.scored.samples) | {"generated": not plan.flags.data}
     records = {"train" if name == "float" else name: result.record for name, result in results.items()}
     report = new_report(about, rows, chosen) | {

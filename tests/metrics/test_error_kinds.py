@@ -82,6 +82,8 @@ def test_lost_objects_are_those_that_only_the_first_model_finds():
 
 def test_only_sure_detections_away_from_every_label_are_possible_labelling_mistakes():
     said = [("Car", at(850), 0.95), ("Car", at(2000), 0.9), ("Car", at(0), 0.8), ("Car", at(3000), 0.7)]
+    assert not unlabelled(outcome(said))["examples"]  # It misses two objects of three, and is itself in doubt.
+    said[3:3] = [("Cyclist", at(200, 100), 0.8), ("Car", at(1200, 30), 0.8)]
     assert [each["detection"]["box"][0] for each in unlabelled(outcome(said))["examples"]] == [2000]
 
 

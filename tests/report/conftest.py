@@ -10,6 +10,7 @@ from compress.reports.document import new_report
 from compress.reports.gallery import Gallery
 from compress.reports.pages import write_report
 from compress.reports.rows import ModelFile, data_summary, measured
+from compress.reports.thresholds import tuned
 from compress.system.outputs import Outputs
 from tests.report.dots import dot_finder, write_dots
 
@@ -31,12 +32,13 @@ def dots(tmp_path_factory):
     scored, tune = (Pictures(data, name, select(data, name)) for name in ("val", "train"))
     chosen = "_<i>small $x^$ & a name that is far too long for a phone"
     models = [ModelFile("float", "float.tflite", dot_finder()), ModelFile(chosen, f"{chosen}.tflite", dot_finder(190))]
+    models = tuned(models, tune)
     return SimpleNamespace(data=data, scored=scored, tune=tune, models=models, chosen=chosen)
 
 
 @pytest.fixture(scope="session")
 def report(dots):
-    scores = assess(dots.models, dots.chosen, dots.scored, dots.tune)
+    scores = assess(dots.models, dots.chosen, dots.scored)
     rows = [row | each for row, each in zip(measured(dots.models, 1), scores, strict=True)]
     return new_report(data_summary(dots.data, "val", dots.scored.samples), rows, dots.chosen)
 

@@ -10,9 +10,9 @@ from compress.data.dataset import Dataset, Label, Sample
 from compress.errors import InputError
 from compress.reports import charts, errors, summary, tables
 from compress.reports.accuracy import assess
-from compress.reports.document import new_report, read_report
+from compress.reports.document import new_report, read_report, with_advice
 from compress.reports.gallery import Gallery
-from compress.reports.pages import write_report
+from compress.reports.pages import pages_of, write_report
 from compress.reports.rows import data_summary
 from compress.system.outputs import Outputs
 from tests.report.dots import CLASSES, dot_finder
@@ -30,11 +30,11 @@ def texts_in(svg):
     return ["".join(each.itertext()) for each in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
-def test_the_models_table_has_only_measured_columns_and_ratios_against_floats_bytes():
+def test_the_models_table_has_only_measured_columns_and_sets_download_against_download():
     assert tables.as_text(tables.models_table(ROWS)).splitlines() == [
-        "model    download    mAP     on disk  smaller by  levels",
-        "float  7,000.0 KB  70.00  8,000.0 KB        1.1×       -",
-        "small    250.0 KB  67.00    900.0 KB       32.0×      64",
+        "model    download  smaller by    mAP     on disk  levels",
+        "float  7,000.0 KB        1.0×  70.00  8,000.0 KB       -",
+        "small    250.0 KB       28.0×  67.00    900.0 KB      64",
     ]
 
 
@@ -49,8 +49,34 @@ def test_the_ap_table_has_a_line_for_each_class_and_difficulty():
 
 def test_the_headline_gives_the_cost_the_worst_class_the_threshold_and_missed_budgets():
     text = " ".join(summary.headline({"models": ROWS, "chosen": "small", "missed": ["--max_drop was missed."]}))
-    for fact in ("s.tflite", "32.0 times", "-4.50 to +0.25", "Cyclist lost most: 5.0", "at least 0.42", "--max_drop"):
+    for fact in (
+        "Ship s.tflite",
+        "28.0 times",
+        "8.9 times on disk",
+        "-4.50 to +0.25",
+        "Cyclist lost most: 5.0",
+        "at least 0.42",
+        "--max_drop",
+    ):
         assert fact in text
+
+
+def test_with_advice_the_report_says_that_in_place_of_ship_and_doubts_no_label(report):
+    advised = with_advice(report, ["Train for longer."])
+    assert summary.headline(advised)[0] == "Train for longer."
+    for name in ("report.md", "report.html"):
+        good, poor = (pages_of(each)[name] for each in (with_advice(report, []), advised))
+        assert "Ship " in good and "labelling mistakes" in good
+        assert "Ship " not in poor and "labelling mistakes" not in poor
+
+
+def test_several_sizes_are_each_set_against_an_original(report):
+    full, small = report["models"]
+    sizes = [small | {"name": f"quantize-{kb}KB", "download_bytes": kb * 1000} for kb in (100, 200, 400)]
+    rows = [full | {"name": "original", "download_bytes": 800_000}, *sizes]
+    assert [line[2] for line in tables.models_table(rows)] == ["smaller by", "1.0×", "8.0×", "4.0×", "2.0×"]
+    page = pages_of(report | {"models": rows, "chosen": "quantize-200KB"})["report.md"]
+    assert "4.0 times smaller than the original" in page and "mAP less original" in page
 
 
 def test_kittis_cap_on_the_ap_of_a_scarce_class_is_told():
@@ -96,7 +122,7 @@ def test_training_charts_show_the_stages_that_trained():
 
 def test_models_that_find_nothing_still_get_a_report(report, dots, tmp_path):
     blind = [replace(model, content=dot_finder(400)) for model in dots.models]
-    scores = assess(blind, dots.chosen, dots.scored, dots.tune)
+    scores = assess(blind, dots.chosen, dots.scored)
     sizes = [
         {key: row[key] for key in ("name", "file", "bytes", "download_bytes", "layers")} for row in report["models"]
     ]
@@ -106,7 +132,16 @@ def test_models_that_find_nothing_still_get_a_report(report, dots, tmp_path):
     assert f"plain: {CLASSES[0]}, not seen" in unescape((tmp_path / "report.html").read_text())
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"format": 2, "models": []}', '{"format": 1, "models": [{}]}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[]",
+        '{"format": 2, "models": []}',
+        '{"format": 1, "models": [{}]}',
+        '{"format": 1, "models": [{"name": "a", "file": "a", "layers": 3}]}',
+    ],
+)
 def test_a_damaged_report_is_refused(tmp_path, text):
     (tmp_path / "report.json").write_text(text)
     with pytest.raises(InputError, match="not a report"):
