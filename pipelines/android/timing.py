@@ -19,7 +19,7 @@ _FIGURES: dict[str, dict[str, float]] = {
     "median_ms": {r"\bmedian=#": 1e-3},
     "p95_ms": {r"\bp95=#": 1e-3},
     "mean_ms": {r"timings in us:.*Inference \(avg\): #": 1e-3, r"Inference \(avg\): +# ms": 1},
-    "load_ms": {r"timings in us: Init: #": 1e-3, r"ModelFile initialization: +# ms": 1},
+    "load_ms": {r"timings in us: Init: #": 1e-3, r"Model initialization: +# ms": 1},
     "peak_memory_bytes": {r"via periodic monitoring: #": 2**20, r"Peak memory: +# MB": 2**20},
 }
 _ON_THE_GPU = {"completely executed": "all", "partially executed": "part", "not be executed": "none"}
