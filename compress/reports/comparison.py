@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from compress.data.dataset import Dataset, Sample
+from compress.data.dataset import Dataset
+from compress.data.seen import Seen, unseen
 from compress.data.splits import shuffled
 from compress.errors import InputError
 from compress.lite.runner import warmed_up
@@ -12,9 +13,10 @@ from compress.reports.accuracy import assess
 from compress.reports.detections import Pictures
 from compress.reports.document import new_report
 from compress.reports.pages import FILES, adopt_report, write_report
-from compress.reports.rows import ModelFile, data_summary, measured
+from compress.reports.rows import ModelFile, measured
 from compress.reports.tables import Row, baseline_among
 from compress.reports.thresholds import tuned
+from compress.reports.training_pictures import record_name, seen_by, seen_by_any
 from compress.system.outputs import Outputs
 
 
@@ -35,21 +37,27 @@ def compared(
     examined = (baseline_among([model.name for model in detectors]), chosen)
     untuned = [model for model in detectors if model.name in examined and model.threshold is None]
     ready = {model.name: model for model in detectors}
+    notes = list(scored.notes)
     if untuned:
-        ready |= {model.name: model for model in tuned(untuned, _spare_pictures(scored.data, scored.samples))}
+        spare = _spare_pictures(scored, seen_by_any(untuned, scored.data))
+        ready |= {model.name: model for model in tuned(untuned, spare)}
+        notes += spare.notes
     scores = dict(zip(ready, assess(list(ready.values()), chosen, scored), strict=True))
     rows = [row | scores.get(row["name"], {}) for row in measured(models)]
-    return new_report(data_summary(scored.data, scored.name, scored.samples), rows, chosen)
+    return new_report(scored.summary(), rows, chosen) | {"notes": notes}
 
 
-def _spare_pictures(data: Dataset, scored: Sequence[Sample]) -> Pictures:
-    """The unscored pictures of the split `tune`, or failing that of `train`."""
-    taken = {sample.id for sample in scored}
+def _spare_pictures(scored: Pictures, seen: Seen) -> Pictures:
+    """Those of the split `tune`, or failing that of `train`, that are neither scored nor `seen`."""
+    data, taken, notes = scored.data, {sample.id for sample in scored.samples}, list[str]()
     for name in ("tune", "train"):
-        spare = set(data.splits.get(name, ())) - taken
-        if kept := shuffled([sample for sample in data.samples if sample.id in spare]):
-            return Pictures(data, name, kept)
-    return Pictures(data, "", ())
+        ids = set(data.splits.get(name, ())) - taken
+        kept = unseen(data, [sample for sample in data.samples if sample.id in ids], seen)
+        if count := len(ids) - len(kept):
+            notes.append(f"Not used to tune a threshold, as a model was trained on them: {count:,} pictures of {name}.")
+        if kept:
+            return Pictures(data, name, shuffled(kept), notes=tuple(notes))
+    return Pictures(data, "", (), notes=tuple(notes))
 
 
 class ComparisonFolder:
@@ -64,9 +72,11 @@ class ComparisonFolder:
         new = [model.file for model in self._models.values() if not self._outputs.holds(model.file, model.content)]
         self._outputs.check([*FILES, *new])
 
-    def write(self, report: Row) -> Row:
-        """The report as it was written, with its files' new names."""
+    def write(self, report: Row, data: Dataset | None) -> Row:
+        """The report as it was written, with its files' new names. What each model was trained on goes with it."""
         for model in self._models.values():
+            if seen := seen_by(model.content, model.path, data):
+                self._outputs.write(record_name(model.content), seen.to_bytes())
             self._outputs.write(model.file, model.content)
         report = report | {"models": [row | {"file": self._models[row["name"]].file} for row in report["models"]]}
         write_report(report, self._outputs)

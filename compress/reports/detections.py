@@ -11,7 +11,8 @@ from compress.data.pictures import read_picture
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.scoring import class_map, detect_all
 from compress.reports.detection_cache import DetectionCache, model_key, picture_key
-from compress.reports.rows import ModelFile
+from compress.reports.rows import ModelFile, data_summary
+from compress.reports.tables import Row
 from compress.system.progress import bar
 
 
@@ -23,6 +24,12 @@ class Pictures:
     name: str
     samples: Sequence[Sample]
     cache: Path | None = None  # the folder that keeps detections, if not the user's cache
+    left_out: int = 0  # of the split's pictures, as a model was trained on them or on copies
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> Row:
+        """A report's `data`."""
+        return data_summary(self.data, self.name, self.samples) | {"left_out": self.left_out}
 
     def found_by(self, models: Sequence[ModelFile]) -> list[list[Detections]]:
         """For each model, what it finds in each sample, labelled with the data set's classes."""

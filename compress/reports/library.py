@@ -13,18 +13,17 @@ from PIL import Image, ImageOps
 
 from compress.data.dataset import Dataset
 from compress.data.pictures import read_picture
-from compress.data.splits import select
 from compress.errors import InputError
 from compress.lite.interface import DEFAULT_THRESHOLD, Hints, threshold_of
 from compress.lite.runner import LiteDetector, latency_threads
 from compress.reports import summary
 from compress.reports.class_mapping import check_classes
 from compress.reports.comparison import ComparisonFolder, check_models, compared
-from compress.reports.detections import Pictures
 from compress.reports.pages import pages_of
-from compress.reports.references import chosen_at, models_at
+from compress.reports.references import chosen_at, exported, models_at
 from compress.reports.rows import ModelFile
 from compress.reports.tables import Row
+from compress.reports.training_pictures import unseen_pictures
 
 AnyModel = Any  # a .tflite file's bytes; the path of one, of weights or of a run folder; or a model in memory
 AnyPicture = str | Path | Image.Image | np.ndarray
@@ -33,15 +32,15 @@ AnyPicture = str | Path | Image.Image | np.ndarray
 class Report(Mapping[str, Any]):
     """It reads as report.json does, prints as a table, and shows as the page in a notebook."""
 
-    def __init__(self, document: Row, models: Sequence[ModelFile]) -> None:
-        self._document, self._models = document, models
+    def __init__(self, document: Row, models: Sequence[ModelFile], data: Dataset | None = None) -> None:
+        self._document, self._models, self._data = document, models, data
 
     def as_dict(self) -> Row:
         return copy.deepcopy(self._document)
 
     def save(self, folder: str | Path) -> None:
         """Writes the models and the report, as `compare --out` does."""
-        ComparisonFolder(Path(folder).expanduser(), self._models).write(self._document)
+        ComparisonFolder(Path(folder).expanduser(), self._models).write(self._document, self._data)
 
     def __getitem__(self, key: str) -> Any:
         return self._document[key]
@@ -96,7 +95,7 @@ def report(
         return Report(compared(files, chosen, None), files)
     for file in files:
         check_classes(file, data)
-    return Report(compared(files, chosen, Pictures(data, split, select(data, split)), files), files)
+    return Report(compared(files, chosen, unseen_pictures(files, data, split), files), files, data)
 
 
 def _hints(input_range: Sequence[float] | None, names: Sequence[str], rename: Mapping[str, str] | None = None) -> Hints:
@@ -127,9 +126,7 @@ def _as_file(model: AnyModel, name: str | None, hints: Hints) -> ModelFile:
         if content[4:8] != b"TFL3":
             raise InputError(f"{name}: these bytes are not a .tflite file. Give what `export` returns, or a path.")
     else:
-        from compress.lite.export import export
-
-        content = export(model)
+        content = exported(model)
     return ModelFile(name, name, content, hints=hints, threshold=threshold_of(content, name))
 
 

@@ -5,13 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from compress.data.seen import Seen
 from compress.errors import InputError
 from compress.lite.inspection import read_model
 from compress.lite.interface import DEFAULT_THRESHOLD, NO_HINTS, Hints, threshold_of
 from compress.reports.document import read_report
 from compress.reports.rows import ModelFile
 from compress.reports.tables import Row
+from compress.reports.training_pictures import remember
 from compress.system.names import ShownPaths, printable, shown
 
 
@@ -31,10 +34,9 @@ class ModelReference:
     def _content(self) -> bytes:
         if self.path.suffix.lower() not in (".npz", ".json"):
             return read_model(self.path)
-        from compress.lite.export import export
         from compress.models.weights import load_weights
 
-        return export(load_weights(self.path))
+        return exported(load_weights(self.path))
 
     def figure(self, key: str) -> float | None:
         return self.row.get(key)
@@ -45,12 +47,22 @@ class ModelReference:
     def model(self, hints: Hints = NO_HINTS) -> ModelFile:
         layers, threshold = tuple(layer["name"] for layer in self.row.get("layers", ())), self._tuned_threshold()
         source = self.row.get("threshold_from") if threshold == self.row.get("threshold") else None
-        return ModelFile(self.name, self.shown, self.read(), layers, hints, threshold, source)
+        return ModelFile(self.name, self.shown, self.read(), layers, hints, threshold, source, self.path)
 
     def _tuned_threshold(self) -> float | None:
         """The file's own, or else its report's."""
         own = threshold_of(self.read(), self.shown)
         return self.figure("threshold") if own is None else own
+
+
+def exported(model: Any) -> bytes:
+    """The file of a model in memory, which is then known to have seen what the model has."""
+    from compress.lite.export import export
+
+    file = export(model)
+    if seen := getattr(model, "seen", None):
+        remember(file, Seen.from_bytes(seen))
+    return file
 
 
 def references_at(path: Path) -> list[ModelReference]:

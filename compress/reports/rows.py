@@ -26,6 +26,7 @@ class ModelFile:
     hints: Hints = NO_HINTS
     threshold: float | None = None  # the tuned one
     threshold_from: Row | None = None  # the `split` and the number of `images` that it was tuned on
+    path: Path | None = None  # where it was read from
 
     def detector(self, threads: int = 1) -> LiteDetector:
         return LiteDetector(self.content, self.file, threads, self.hints)
@@ -55,8 +56,12 @@ def measured(models: Sequence[ModelFile], rounds: int = 15) -> list[Row]:
     return rows
 
 
+def data_name(data: Dataset) -> str:
+    return printable(data.root.resolve().name)
+
+
 def data_summary(data: Dataset, split: str, samples: Sequence[Sample]) -> Row:
-    about: Row = {"name": printable(data.root.resolve().name), "split": printable(Path(split).name)}
+    about: Row = {"name": data_name(data), "split": printable(Path(split).name)}
     about |= {"images": len(samples), "metric": data.metric}
     scarce = scarce_classes(samples, data.classes) if data.metric == "kitti_ap11" else []
     return about | ({"scarce_classes": scarce} if scarce else {})

@@ -7,14 +7,14 @@ from compress.data.dataset import Dataset
 from compress.errors import InputError
 from compress.reports.class_mapping import check_classes
 from compress.reports.comparison import ComparisonFolder, check_models, compared
-from compress.reports.detections import Pictures
 from compress.reports.references import models_at
 from compress.reports.rows import ModelFile
 from compress.reports.summary import as_lines
+from compress.reports.training_pictures import unseen_pictures
 from compress.system.progress import say
 from flags.compare import CompareFlags
 from pipelines.arguments.hints import hints_of
-from pipelines.arguments.inputs import scored_data
+from pipelines.arguments.inputs import open_data
 
 
 def main(flags: CompareFlags, arguments: list[str]) -> int:
@@ -23,13 +23,14 @@ def main(flags: CompareFlags, arguments: list[str]) -> int:
     models = models_at(arguments, hints_of(flags, flags.rename))
     check_models(models, flags.chosen)
     folder = ComparisonFolder(flags.out, models) if flags.out else None
-    if flags.data:
-        scored = Pictures(*scored_data(flags))
-        report = compared(models, flags.chosen, scored, _detectors(models, scored.data, every=bool(folder)))
+    data = open_data(flags) if flags.data else None
+    if data:
+        detectors = _detectors(models, data, every=bool(folder))
+        report = compared(models, flags.chosen, unseen_pictures(detectors, data, flags.split or "val"), detectors)
     else:
         report = compared(models, flags.chosen, None)
     if folder:
-        report = folder.write(report)
+        report = folder.write(report, data)
     print(json.dumps(report, indent=1) if flags.json else as_lines(report))
     return 0
 

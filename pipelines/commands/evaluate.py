@@ -13,38 +13,44 @@ from compress.reports.class_mapping import check_classes
 from compress.reports.detections import Pictures
 from compress.reports.document import new_report
 from compress.reports.references import chosen_at
-from compress.reports.rows import data_summary
 from compress.reports.summary import method
-from compress.reports.tables import ap_table, as_text, models_table
+from compress.reports.tables import Row, ap_table, as_text, models_table
+from compress.reports.training_pictures import unseen_pictures
 from compress.system.names import printable
 from flags.evaluate import EvaluateFlags
 from pipelines.arguments.hints import hints_of
-from pipelines.arguments.inputs import scored_data
+from pipelines.arguments.inputs import open_data
 
 
 def main(flags: EvaluateFlags, arguments: list[str]) -> int:
     if len(arguments) + (flags.detections is not None) != 1:
         raise InputError("evaluate scores one thing. Give one MODEL, or --detections=DIR.")
-    if flags.detections:
-        if not flags.detections.is_dir():
-            raise InputError(f"--detections={flags.detections}: no such folder. Give the folder of result files.")
-        data, split, samples = scored_data(flags)
-        found = read_results(flags.detections, samples, data.classes)
-        row = {"name": printable(flags.detections.name)} | score(data, samples, found)
-    else:
-        model = chosen_at(Path(arguments[0])).model(hints_of(flags, flags.rename))
-        with ThreadPoolExecutor(1) as pool:
-            figures = pool.submit(figures_of, model.content)  # Deflating a well-compressed model takes seconds.
-            data, split, samples = scored_data(flags)
-            check_classes(model, data)
-            (found,) = Pictures(data, split, samples).found_by([model])
-            scores = score(data, samples, found)
-        (latency,) = latencies_ms([model.content], latency_threads(), rounds=3)
-        row = {"name": model.name, "file": model.file, "latency_ms": round(latency, 2)} | figures.result() | scores
+    row, scored = _of_results(flags.detections, flags) if flags.detections else _of_model(Path(arguments[0]), flags)
     if flags.json:
-        print(json.dumps(row | {"data": data_summary(data, split, samples)}, indent=1))
+        print(json.dumps(row | {"data": scored.summary(), "notes": scored.notes}, indent=1))
     else:
+        heading = "\n".join([f"{len(scored.samples):,} pictures of {printable(scored.name)}", *scored.notes])
         tables = map(as_text, (models_table([row]), ap_table([row])))
         where = [] if flags.detections else method(new_report(None, [row], None))
-        print(f"{len(samples):,} pictures of {split}", *tables, *where, sep="\n\n")
+        print(heading, *tables, *where, sep="\n\n")
     return 0
+
+
+def _of_results(folder: Path, flags: EvaluateFlags) -> tuple[Row, Pictures]:
+    if not folder.is_dir():
+        raise InputError(f"--detections={folder}: no such folder. Give the folder of result files.")
+    scored = unseen_pictures([], open_data(flags), flags.split or "val")
+    found = read_results(folder, scored.samples, scored.data.classes)
+    return {"name": printable(folder.name)} | score(scored.data, scored.samples, found), scored
+
+
+def _of_model(path: Path, flags: EvaluateFlags) -> tuple[Row, Pictures]:
+    model = chosen_at(path).model(hints_of(flags, flags.rename))
+    with ThreadPoolExecutor(1) as pool:
+        figures = pool.submit(figures_of, model.content)  # Deflating a well-compressed model takes seconds.
+        data = open_data(flags)
+        check_classes(model, data)
+        scored = unseen_pictures([model], data, flags.split or "val")
+        scores = score(data, scored.samples, scored.found_by([model])[0])
+    (latency,) = latencies_ms([model.content], latency_threads(), rounds=3)
+    return {"name": model.name, "file": model.file, "latency_ms": round(latency, 2)} | figures.result() | scores, scored

@@ -9,6 +9,7 @@ from compress.data.pictures import read_picture
 from compress.media.drawing import as_jpeg
 from compress.metrics.robustness import CORRUPTIONS, Change
 from compress.reports import summary
+from compress.reports.detections import Pictures
 from compress.reports.document import FORMAT
 from compress.reports.rows import ModelFile
 from compress.reports.tables import Row, Table
@@ -20,7 +21,9 @@ _PAGES, _DOCUMENT = ("robustness.md", "robustness.html"), "robustness.json"
 _TABLE_TITLE = "mAP (share kept)"
 
 
-def new_document(data: Row, models: Sequence[ModelFile], changes: Sequence[Change], scores: list[list[Row]]) -> Row:
+def new_document(
+    scored: Pictures, models: Sequence[ModelFile], changes: Sequence[Change], scores: list[list[Row]]
+) -> Row:
     """`scores` holds each model's on unchanged pictures, and then under each change."""
     described = [change._asdict() | {"amount": change.amount} for change in changes]
     rows = [
@@ -32,7 +35,7 @@ def new_document(data: Row, models: Sequence[ModelFile], changes: Sequence[Chang
         }
         for model, (clean, *rest) in zip(models, scores, strict=True)
     ]
-    return {"format": FORMAT, "data": data, "models": rows}
+    return {"format": FORMAT, "data": scored.summary(), "models": rows, "notes": list(scored.notes)}
 
 
 def robustness_table(document: Row) -> Table:
@@ -73,7 +76,11 @@ def write_document(document: Row, outputs: Outputs, pictures: dict[str, tuple[st
 
     kinds = dict.fromkeys(change["kind"] for change in document["models"][0]["changes"])
     curves = {kind: charts.robustness_chart(document, kind, CORRUPTIONS[kind].unit) for kind in kinds}
-    shown = {"method": summary.scoring(document["data"]), "lines": robustness_table(document), "curves": curves}
+    shown = {
+        "method": summary.scoring(document["data"]) + document["notes"],
+        "lines": robustness_table(document),
+        "curves": curves,
+    }
     for kind in CORRUPTIONS.keys() - kinds:  # From other flags.
         outputs.remove(_curve_file(kind))
     for kind, curve in curves.items():
