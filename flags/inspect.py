@@ -17,4 +17,6 @@ class InspectFlags(DataFlags):
         None, values.size, "The input to measure boxes in, such as 640x480. By default fitted."
     )
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchors to hold the boxes against. By default fitted.")
-    decode: bool = flag(True, bool, "false reads only each picture's header: quicker, but misses a file cut short.")
+    decode: bool = flag(
+        True, bool, "false reads only each picture's header: quicker, but misses copies and a file cut short."
+    )

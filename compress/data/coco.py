@@ -1,15 +1,13 @@
 """COCO's JSON files, each of which describes many pictures."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from compress.data.dataset import Label
-from compress.data.listing import Listing, folder_of, name_of, split_named, split_of, stem_of
-from compress.data.reading import Entry, Reading, hull, mark, number
+from compress.data.listing import Listing, name_of, split_named
+from compress.data.reading import Box, Reading, frame_of, hull, mark, number, parse_json, rotated
 from compress.errors import InputError
 from compress.system.files import read_text
 
@@ -41,18 +39,33 @@ def _read_file(reading: Reading, file: str) -> None:
         for key, known, listed in (("image_id", labels, "images"), ("category_id", names, "categories")):
             if _id(annotation.get(key)) not in known:
                 raise InputError(f"{where}: {key} {annotation.get(key)} is not in {listed}. Add it, or export again.")
-        crowd = any(mark(annotation.get(key), where, key) for key in ("iscrowd", "ignore") if annotation.get(key))
-        label = Label(names[_id(annotation["category_id"])], _box(reading, annotation, where, file), crowd)
+        box = _box(reading, annotation, where, file)
+        if isinstance(attributes := annotation.get("attributes"), dict) and attributes.get("rotation"):
+            box = rotated(reading, box, number(attributes["rotation"], where, "rotation"), file)
+        label = Label(names[_id(annotation["category_id"])], box, _is_crowd(reading, annotation, where, file))
         labels[_id(annotation["image_id"])].append(label)
 
+    def read_image(key: str) -> None:
+        image, where = by_id[key], f"{path} image {by_id[key]['id']}"
+        if not (stated := str(image.get("file_name") or "").strip()):
+            raise InputError(f'{where}: it has no "file_name". Name its picture.')
+        reading.add_listed(file, stated, labels[key], frame_of(image.get("width"), image.get("height"), where), where)
+
+    reading.keep_apart(names.values())
     reading.each(enumerate(annotations, 1), read_annotation)
-    split = split_named(stem_of(file)) or split_of(folder_of(file))
-    folder = folder_of(file) if split == split_of(folder_of(file)) else f"{folder_of(file)}/{split}"
-    found = reading.each(by_id, lambda key: _entry(reading, file, folder, by_id[key], labels[key]))
-    entries = list(filter(None, found))
-    reading.entries += entries
-    if split:
-        reading.splits.setdefault(split, []).extend(entry.picture for entry in entries)
+    reading.each(by_id, read_image)
+
+
+def _is_crowd(reading: Reading, annotation: Record, where: str, file: str) -> bool:
+    """CVAT, known by its "attributes", sets iscrowd on every mask, only to say that it is run-length encoded."""
+    marks = [key for key in ("iscrowd", "ignore") if annotation.get(key) and mark(annotation[key], where, key)]
+    attributes = annotation.get("attributes")
+    if marks != ["iscrowd"] or not isinstance(attributes, dict) or not isinstance(annotation.get("segmentation"), dict):
+        return bool(marks)
+    if any(mark(attributes.get(key), where, key) for key in ("iscrowd", "is_crowd")):
+        return True
+    reading.mend("Masks that CVAT marked as crowds, read as single objects", file)
+    return False
 
 
 def _lists(path: Path) -> list[list[Record]] | None:
@@ -61,10 +74,7 @@ def _lists(path: Path) -> list[list[Record]] | None:
     named_so = _USUAL_NAME.fullmatch(path.stem) or split_named(path.stem)
     if not named_so and not ('"images"' in text and re.search('"(annotations|file_name)"', text)):
         return None
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON ({error}). Mend it, or export it again.") from None
+    document = parse_json(text, path)
     lists = []
     for key in ("images", "annotations", "categories"):
         records: Any = document.get(key) if isinstance(document, dict) else None
@@ -97,7 +107,7 @@ def _class_names(categories: list[Record], path: Path) -> dict[str, str]:
     return {key: str(name) for key, name in names.items()}
 
 
-def _box(reading: Reading, annotation: Record, where: str, file: str) -> tuple[float, float, float, float]:
+def _box(reading: Reading, annotation: Record, where: str, file: str) -> Box:
     box, polygons = annotation.get("bbox"), annotation.get("segmentation")
     if isinstance(box, list) and len(box) == 4:
         left, top, width, height = (number(value, where, "a side of bbox") for value in box)
@@ -108,19 +118,3 @@ def _box(reading: Reading, annotation: Record, where: str, file: str) -> tuple[f
             reading.mend("Polygons, read as the boxes around them", file)
             return hull(points)
     raise InputError(f"{where}: bbox is not [left, top, width, height]. Correct it, or remove the annotation.")
-
-
-def _entry(reading: Reading, file: str, folder: str, image: Record, labels: list[Label]) -> Entry | None:
-    listing = reading.listing
-    where = f"{listing.root / file} image {image['id']}"
-    if not (stated := str(image.get("file_name") or "").strip().replace("\\", "/")):
-        raise InputError(f'{where}: it has no "file_name". Name its picture.')
-    sides = [number(image[side], where, side) for side in ("width", "height") if image.get(side) not in (None, "")]
-    for name in (stated, unquote(stated).replace("\\", "/")):  # Label Studio writes parts of web addresses.
-        for near in (f"{folder}/{folder_of(name)}".strip("/"), folder_of(name)):
-            if picture := listing.picture(name_of(name), near, file):
-                return Entry(picture, file, labels, (sides[0], sides[1]) if len(sides) == 2 else None)
-    if labels:
-        raise InputError(f"{where}: there is no picture {stated} under {listing.root}. Add it, or remove its labels.")
-    reading.mend("Pictures that are listed with no objects and are missing, left out", stated)
-    return None

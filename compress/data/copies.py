@@ -42,6 +42,11 @@ def copies_among(
     return copied
 
 
+def all_links(samples: Sequence[Sample], prints: np.ndarray) -> np.ndarray:
+    """`links` and `next_frames` together."""
+    return np.concatenate([links(prints), next_frames(samples, prints)], 1)
+
+
 def links(prints: np.ndarray, within: float = NEAR) -> np.ndarray:
     """Pairs of copies, as indices [2, n]: enough of them to join each picture to all its copies."""
     pairs = []

@@ -1,5 +1,6 @@
 """A labelled set of pictures, the same whatever format it was read from."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,14 @@ import numpy as np
 LOOKALIKES = {"Car": "Van", "Pedestrian": "Person_sitting"}
 DONT_CARE = "DontCare"
 IGNORED = -1  # In place of a class index: neither an object nor background.
+
+
+def class_index(classes: Sequence[str], name: str) -> int | None:
+    """Where `name` is among `classes`: spelt exactly so, or else in another letter case if only one is."""
+    if name in classes:
+        return classes.index(name)
+    folded = [unicodedata.normalize("NFC", each).casefold() for each in (*classes, name)]
+    return folded.index(folded[-1]) if folded.count(folded[-1]) == 2 else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +51,14 @@ class Sample:
 @dataclass(frozen=True)
 class Dataset:
     root: Path
-    format: str  # "kitti", "voc", "coco" or "yolo"
-    metric: str  # "kitti_ap11" or "voc_ap"
+    format: str  # a key of summary.FORMAT_NAMES
+    metric: str  # "kitti_ap11" or "voc_ap" for boxes, "top1" for a class a picture, "agreement" with no labels
     classes: tuple[str, ...]  # those learnt and scored; samples may hold labels of others
     samples: tuple[Sample, ...]
     splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # name to sample ids
     mended: tuple[str, ...] = ()  # harmless faults that were put right on reading, a line each
     drawn: tuple[str, ...] = ()  # the ids that `train` and `val` were drawn from, if the set has no such splits
+    name: str = ""  # for reports
 
     @property
     def is_kitti(self) -> bool:
@@ -64,6 +74,12 @@ class Dataset:
         )
 
     def in_order_of(self, classes: Sequence[str]) -> "Dataset | None":
-        """With its classes in this order, or None unless they are the same classes in any letter case."""
-        ours, theirs = {name.casefold(): name for name in self.classes}, [name.casefold() for name in classes]
-        return replace(self, classes=tuple(ours[name] for name in theirs)) if sorted(ours) == sorted(theirs) else None
+        """With these classes in this order, or None unless they are its own, but for any that have no label."""
+        places = [class_index(self.classes, name) for name in classes]
+        ordered = tuple(self.classes[place] for place in places if place is not None)
+        dropped = set(self.classes).difference(ordered)
+        if len(set(ordered)) < len(classes):
+            return None
+        if dropped and any(label.name in dropped for sample in self.samples for label in sample.labels):
+            return None
+        return replace(self, classes=ordered)

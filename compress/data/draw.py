@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compress.data.copies import NEAR, SAME, copies_among, groups, links, next_frames
+from compress.data.copies import NEAR, SAME, all_links, copies_among, groups, links
 from compress.data.dataset import Dataset, Sample
 from compress.data.fingerprints import fingerprints
 
@@ -46,9 +46,7 @@ def draw(
     own = np.array([fixed.get(sample.id, lot < share) for sample, lot in zip(samples, lots, strict=True)], bool)
     useful = np.array([data.has_objects([sample]) for sample in samples], bool) & active
     for within in (0,) if data.is_kitti else (NEAR, SAME):  # The second is for a set that is all one scene.
-        pairs = links(prints, within)
-        if within == NEAR:
-            pairs = np.concatenate([pairs, next_frames(samples, prints)], 1)
+        pairs = all_links(samples, prints) if within == NEAR else links(prints, within)
         group = groups(len(samples), pairs)
         large = (np.bincount(group) > max(_LARGEST_GROUP * len(samples), _LEAST_GROUP))[group]
         side, used = own.copy(), _used(own, pinned, order, group, large, pairs)

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 from compress.data.dataset import Sample
-from compress.data.pictures import fingerprint, read_thumbnail
+from compress.data.pictures import read_thumbnail
 from compress.errors import InputError
-from compress.system.files import cache_folder
+from compress.system.files import cache_folder, content_hash
 from compress.system.progress import bar
 
 SIDE, COLOUR_SIDE = 16, 4
@@ -88,7 +88,7 @@ def _summaries(samples: Sequence[Sample], strict: bool) -> list[bytes]:
 def _summary(path: Path) -> bytes:
     grey, *colour = read_thumbnail(path, SIDE).convert("YCbCr").split()
     planes = [grey, *(plane.resize((COLOUR_SIDE, COLOUR_SIDE), Image.Resampling.BOX) for plane in colour)]
-    return bytes.fromhex(fingerprint(path)) + b"".join(plane.tobytes() for plane in planes)
+    return bytes.fromhex(content_hash(path)) + b"".join(plane.tobytes() for plane in planes)
 
 
 def _state(path: bytes) -> str | None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from compress.data.boxes import Detections
-from compress.data.dataset import DONT_CARE, Label, Sample
+from compress.data.dataset import DONT_CARE, Label, Sample, class_index
 from compress.data.lines import Line, is_number, lines_of, numbers
 from compress.data.listing import Listing, folder_of
 from compress.data.reading import Reading
@@ -44,15 +45,15 @@ def read(listing: Listing, files: Sequence[str]) -> Reading:
 
 def read_results(folder: Path, samples: Sequence[Sample], classes: Sequence[str]) -> list[Detections]:
     """A detector's result files, one for each sample: label lines with a score at the end."""
-    found, index = [], {name.casefold(): i for i, name in enumerate(classes)}
+    found, index = [], cache(partial(class_index, classes))
     for sample in samples:
         path = folder / f"{sample.id}.txt"
-        rows = [each for each in map(_object, lines_of(path)) if each.label.name.casefold() in index]
+        rows = [each for each in map(_object, lines_of(path)) if index(each.label.name) is not None]
         if any(each.score is None for each in rows):
             raise InputError(f"{path}: a line has no score, which is the 16th field. Are these labels, not results?")
         scores = np.array([each.score for each in rows], float)
         boxes = np.array([each.label.box for each in rows]).reshape(-1, 4)
-        labels = np.array([index[each.label.name.casefold()] for each in rows], int)
+        labels = np.array([index(each.label.name) for each in rows], int)
         found.append(Detections(boxes, labels, scores)[np.argsort(-scores, kind="stable")])
     return found
 

@@ -17,6 +17,7 @@ MOST_SHARE = 1.5  # YOLO's numbers are shares of the picture's sides. Larger one
 _LABEL_FOLDER = re.compile(r"(^|/)(labels?(_2)?|annotations?)(/|$)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _VOTERS = 15
+UNKNOWN = "unknown"
 
 
 def lines_of(path: Path) -> list[Line]:
@@ -40,7 +41,7 @@ def numbers(fields: Sequence[str], where: str) -> list[float]:
 
 
 def label_files(listing: Listing) -> dict[str, list[str]]:
-    """The label files under the name of their format, "kitti" or "yolo". Empty if there are none."""
+    """The label files under the name of their format, "kitti", "yolo" or UNKNOWN. Empty if there are none."""
     folders = defaultdict(list)
     for file in listing.files(".txt"):
         folders[folder_of(file)].append(file)
@@ -57,7 +58,7 @@ def label_files(listing: Listing) -> dict[str, list[str]]:
                 files += [f for f in folders[folder] if listing.has_namesake(f) or _format_of(listing.root / f)]
         if files:
             votes = votes or Counter(filter(None, (_format_of(listing.root / file) for file in files)))
-            return {max(("yolo", "kitti"), key=votes.__getitem__): files}
+            return {max(("yolo", "kitti", UNKNOWN), key=votes.__getitem__): files}
     return {}
 
 
@@ -76,10 +77,16 @@ def _format_of(path: Path) -> str | None:
     except InputError:
         return None
     for _, fields in lines[:3]:
-        if len(fields) < 5 or fields[0].endswith(":") or not all(map(is_number, fields[-4:])):
+        if len(fields) < 5 or fields[0].endswith(":"):
             continue
-        if not is_number(fields[0]):
-            return "kitti" if len(fields) > 7 else "yolo"
         in_pixels = any(is_number(field) and float(field) > 2 for field in fields[1:])
-        return "kitti" if len(fields) in (15, 16) and in_pixels else "yolo"
+        if not all(map(is_number, fields[-4:])):
+            if in_pixels and all(map(is_number, fields[:4])):  # DOTA's, with the class after the corners
+                return UNKNOWN
+        elif not is_number(fields[0]):
+            return "kitti" if len(fields) > 7 else UNKNOWN if in_pixels else "yolo"
+        elif in_pixels and len(fields) > 6:  # VisDrone's and MOT's, unless it is KITTI's with a number for a name
+            return "kitti" if len(fields) in (15, 16) else UNKNOWN
+        else:
+            return "yolo"
     return None

@@ -1,6 +1,5 @@
 """Reading pictures, and resizing them as a phone does."""
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -15,9 +14,19 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from compress.errors import InputError
-from compress.system.files import cache_folder
+from compress.system.files import cache_folder, content_hash
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"})
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".avif", ".tif", ".tiff", ".ppm", ".pgm"})
+UNREAD = {  # Pictures that we know by their suffix, and cannot read.
+    **dict.fromkeys((".heic", ".heif", ".hif"), "HEIC"),
+    **dict.fromkeys((".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"), "a camera's raw format"),
+    ".jxl": "JPEG XL",
+    ".jp2": "JPEG 2000",
+    ".dcm": "DICOM",
+    ".gif": "GIF",
+    ".psd": "Photoshop's format",
+}
+_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 500_000_000
 Size = tuple[int, int]  # width, height
@@ -57,8 +66,14 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             yield picture
     except Image.DecompressionBombError:
         raise InputError(f"{path}: past the limit of {MAX_PIXELS:,} pixels. Scale it down.") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        cause = "unknown format" if isinstance(error, Image.UnidentifiedImageError) else error
+    except Image.UnidentifiedImageError:
+        with path.open("rb") as file:
+            cause = "HEIC" if file.read(12)[4:] in _HEIC_BRANDS else UNREAD.get(path.suffix.lower(), "unknown format")
+        raise InputError(
+            f"{path}: not a readable picture ({cause}). Convert it to JPEG or PNG, or remove it."
+        ) from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:  # The last two are WebP's and AVIF's.
+        cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"{path}: not a readable picture ({cause}). Replace or remove it.") from None
 
 
@@ -92,11 +107,11 @@ def _turn(stored: Image.Image) -> Image.Transpose | None:
 
 
 def _in_rgb(picture: Image.Image) -> Image.Image:
-    picture.load()
     if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255
         picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
+    picture = picture.convert("RGB")  # Always a copy: a file's own reader may still need its `info`.
     picture.info.clear()  # A saved copy must not be turned again.
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+    return picture
 
 
 def check_picture(path: Path) -> None:
@@ -123,9 +138,7 @@ def stretch(picture: Image.Image, size: Size, window: tuple[float, ...] | None =
     return picture.transform(size, Image.Transform.EXTENT, window or (0, 0, *picture.size), Image.Resampling.BILINEAR)
 
 
-def fingerprint(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha1").hexdigest()
+fingerprint = content_hash
 
 
 class DecodedPictures:

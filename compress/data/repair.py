@@ -1,7 +1,6 @@
-"""Putting labels as they were stated into the upright picture's pixels, and mending what is harmless."""
+"""Putting labels as they were stated into the upright picture's pixels, and repairing what is harmless."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,15 +9,14 @@ from compress.data.dataset import DONT_CARE, Label
 from compress.data.lines import MOST_SHARE
 from compress.data.listing import folded
 from compress.data.pictures import Header, Size, read_header
-from compress.data.reading import Entry, Reading
+from compress.data.reading import Box, Entry, Reading, tidy
 from compress.errors import InputError
 
-Box = tuple[float, float, float, float]
 _HAIR = 0.02  # of the picture's side
 _LEAST_INSIDE = 0.25  # A box with less in the picture was drawn on some other picture.
 
 
-def mended_labels(reading: Reading) -> dict[str, tuple[Label, ...]]:
+def repaired_labels(reading: Reading) -> dict[str, tuple[Label, ...]]:
     """Each picture's labels."""
     names = _spellings(reading)
     labelled: dict[str, tuple[Label, ...]] = {}
@@ -51,12 +49,12 @@ def mended_labels(reading: Reading) -> dict[str, tuple[Label, ...]]:
 
 
 def _spellings(reading: Reading) -> dict[str, str]:
-    """For each name as written, its class: names that differ in letter case or spacing take the commonest form."""
+    """For each name as written, its class. Letter case is evened out, unless one list of classes has both forms."""
     counts = Counter(label.name for entry in reading.entries for label in entry.labels)
-    chosen, names = {folded(DONT_CARE): DONT_CARE}, {}
+    chosen, names = {folded(name): name for name in (*reading.numbered, DONT_CARE)}, {}
     for written in sorted(counts, key=lambda name: (-counts[name], name)):
-        name = unicodedata.normalize("NFC", " ".join(written.split()))
-        names[written] = chosen.setdefault(folded(name), name)
+        name = tidy(written)
+        names[written] = name if name in reading.distinct else chosen.setdefault(folded(name), name)
         if names[written] not in (name, DONT_CARE):
             reading.mend("Class names that differ only in letter case, merged", f"{name} into {names[written]}")
     return names

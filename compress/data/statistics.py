@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from compress.data.copies import all_links, groups, links
 from compress.data.dataset import Dataset, Sample
-from compress.data.pictures import fingerprint
+from compress.data.fingerprints import fingerprints
 
 USUAL_SPLITS = ("train", "val", "test")
 _FEW_OBJECTS = 10
@@ -42,19 +43,19 @@ def objects_per_picture(samples: Sequence[Sample], classes: Sequence[str]) -> li
     return np.bincount(np.array(counts, int), minlength=1).tolist()
 
 
-def concerns(data: Dataset) -> Iterator[str]:
+def concerns(data: Dataset, compare_pixels: bool = True) -> Iterator[str]:
     """A line for each kind of weakness."""
     members = _members(data)
     for (one, ids), (other, others) in combinations(members.items(), 2):
         if shared := sorted(ids & others):
-            yield f"Pictures in both {one} and {other}, which flatters the score: {_some(shared)}."
-    twins = _twins(data.samples)
-    train, val = members.get("train", set()), members.get("val", set())
-    if across := [" = ".join(ids) for ids in twins if not train.isdisjoint(ids) and not val.isdisjoint(ids)]:
-        yield f"The same picture under two names in train and val, which flatters the score: {_some(across)}."
-    if within := [" = ".join(ids) for ids in twins if train.isdisjoint(ids) or val.isdisjoint(ids)]:
-        yield f"The same picture under two names: {_some(within)}."
-    counts = {name: row["splits"] for name, row in class_counts(data, data.samples).items() if row["kept"]}
+            yield f"Pictures in both {one} and {other}: {_some(shared)}."
+    if compare_pixels:
+        yield from _copies(data, members.get("train", set()), members.get("val", set()))
+    counts = {
+        name: row["splits"] for name, row in class_counts(data, data.samples).items() if row["kept"] and row["objects"]
+    }
+    if unused := [name for name in data.classes if name not in counts]:
+        yield f"Classes with no object at all: {_some(unused)}."
     if rare := [name for name, splits in counts.items() if splits.get("train", 0) < _FEW_OBJECTS]:
         yield f"Classes with under {_FEW_OBJECTS} objects in train, too few to learn from: {_some(rare)}."
     if unscored := [name for name, splits in counts.items() if not splits.get("val")]:
@@ -69,16 +70,20 @@ def _members(data: Dataset) -> dict[str, set[str]]:
     return members
 
 
-def _twins(samples: Sequence[Sample]) -> list[list[str]]:
-    """The ids of each group of identical files. Only files of one length are read."""
-    by_length, by_content = defaultdict(list), defaultdict(list)
-    for sample in samples:
-        if sample.path.is_file():
-            by_length[sample.path.stat().st_size].append(sample)
-    for group in by_length.values():
-        for sample in group if len(group) > 1 else ():
-            by_content[fingerprint(sample.path)].append(sample.id)
-    return [ids for ids in by_content.values() if len(ids) > 1]
+def _copies(data: Dataset, train: set[str], val: set[str]) -> Iterator[str]:
+    prints = fingerprints(data.samples, strict=False)
+    pairs = links(prints, 0) if data.is_kitti else all_links(data.samples, prints)
+    members = defaultdict(list)
+    for sample, group in zip(data.samples, groups(len(prints), pairs).tolist(), strict=True):
+        members[group].append(sample.id)
+    across, within = list[str](), list[str]()
+    for ids in (ids for ids in members.values() if ids[1:]):
+        line = " = ".join(ids[:3]) + (f" and {len(ids) - 3:,} more" if ids[3:] else "")
+        (within if train.isdisjoint(ids) or val.isdisjoint(ids) else across).append(line)
+    if across:
+        yield f"Copies in both train and val, which are left out of the score: {_some(across)}."
+    if within:
+        yield f"Copies of one picture, or neighbouring frames: {_some(within)}."
 
 
 def _some(names: Sequence[str]) -> str:

@@ -31,7 +31,7 @@ def open_data(flags: DataFlags) -> Dataset:
     """The set that --data names, with a `train` and a `val`."""
     if flags.data is None:
         raise InputError("--data is missing. Give the folder of labelled pictures to score on.")
-    return with_splits(open_dataset(flags.data, flags.classes))
+    return with_splits(open_dataset(flags.data, flags.classes, flags.unlabelled))
 
 
 def pictures_to_score(flags: DataFlags, seen: Seen) -> Scored:

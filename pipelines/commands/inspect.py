@@ -1,9 +1,9 @@
 """`squeezedet inspect`."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,27 +12,31 @@ from compress.data import statistics
 from compress.data.anchors import shape_iou
 from compress.data.boxes import sizes
 from compress.data.dataset import IGNORED, Dataset, Sample
+from compress.data.fingerprints import fingerprints
 from compress.data.fitting import Shapes
 from compress.data.formats import survey
-from compress.data.pictures import Size, check_picture, picture_size
+from compress.data.location import data_name
+from compress.data.pictures import Size, picture_size
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
-from compress.lite.runner import cores
 from compress.models.graph import stride
 from compress.models.squeezedet import graph
 from compress.reports.tables import Row
-from compress.system.files import write
+from compress.system.names import printable, shown
+from compress.system.outputs import Outputs
 from flags.inspect import InspectFlags
 from pipelines.report import data_page
-from pipelines.terminal import bar
 
+_PAGE = "inspect.html"
 _SMALLEST = 8  # input pixels: half a cell of the head
 
 
 def main(flags: InspectFlags, arguments: list[str]) -> int:
     if arguments or flags.data is None:
         raise InputError("inspect takes a folder of labelled pictures. Give it as --data=DIR.")
-    data, faults = survey(flags.data, flags.classes)
+    outputs = Outputs(flags.out or Path("runs") / data_name(flags.data))
+    outputs.check([_PAGE])
+    data, faults = survey(flags.data, flags.classes, flags.unlabelled)
     data = with_splits(data) if data.samples else data
     samples = select(data, flags.split) if flags.split else data.samples
     measured = _measured(samples, flags.decode, faults)
@@ -44,9 +48,9 @@ def main(flags: InspectFlags, arguments: list[str]) -> int:
 
     readable = [sample for sample in samples if sample.id in measured]
     fitted, boxes = _fitted(flags, data, readable, measured)
-    page = (flags.out or Path("runs") / data.root.resolve().name) / "inspect.html"
+    page, faults = outputs.folder / _PAGE, list(dict.fromkeys(faults))
     document: Row = {
-        "name": data.root.resolve().name,
+        "name": data.name,
         "format": data.format,
         "metric": data.metric,
         "images": len(samples),
@@ -55,35 +59,38 @@ def main(flags: InspectFlags, arguments: list[str]) -> int:
         "classes": statistics.class_counts(data, samples),
         "objects_per_picture": statistics.objects_per_picture(samples, data.classes),
         "fitted": fitted,
-        "faults": list(dict.fromkeys(faults)),
+        "faults": [_from_the_set(fault, data, flags.data) for fault in faults],
         "mended": list(data.mended),
-        "concerns": [*statistics.concerns(data), *_too_small(boxes)],
-        "page": str(page),
+        "concerns": [*statistics.concerns(data, flags.decode), *_too_small(boxes)],
+        "page": shown(page),
     }
-    write(page, data_page.as_html(document, boxes, readable, data.classes))
-    print(json.dumps(document, indent=1) if flags.json else data_page.as_plain_text(document))
-    if count := len(document["faults"]):
-        raise InputError(document["faults"][0] + (f" {page} lists all {count:,} faults." if count > 1 else ""))
+    outputs.write(_PAGE, data_page.as_html(document, boxes, readable, data.classes))
+    print(json.dumps(document, indent=1) if flags.json else data_page.as_plain_text(document, page))
+    if faults:
+        raise InputError(faults[0] + (f" {page} lists all {len(faults):,} faults." if faults[1:] else ""))
     return 0
+
+
+def _from_the_set(message: str, data: Dataset, given: Path) -> str:
+    """With no absolute path: files are named from the set's folder."""
+    for path in (given, data.root) if given.suffix.lower() == ".zip" else (data.root,):
+        if path.is_absolute():
+            message = re.sub(rf"(?<!\S){re.escape(printable(path))}", lambda _: data.name, message)
+    return message
 
 
 def _measured(samples: Sequence[Sample], decode: bool, faults: list[str]) -> dict[str, Size]:
     """The size of each picture that can be read, by id. The others are added to `faults`."""
-
-    def measure(sample: Sample) -> Size | None:
+    measured = {}
+    whole = fingerprints(samples, strict=False)["grey"].any((1, 2)) if decode else np.ones(len(samples), bool)
+    for sample, is_whole in zip(samples, whole, strict=True):
         try:
-            if decode:
-                check_picture(sample.path)
-            return picture_size(sample.path)
+            if not is_whole:  # It is black or broken, and this tells which.
+                fingerprints([sample])
+            measured[sample.id] = picture_size(sample.path)
         except InputError as error:
-            broken.append(str(error))
-            return None
-
-    broken: list[str] = []
-    with ThreadPoolExecutor(cores() if decode else 1) as pool:
-        found = list(bar("checking pictures", pool.map(measure, samples), len(samples)))
-    faults += sorted(broken)
-    return {sample.id: size for sample, size in zip(samples, found, strict=True) if size}
+            faults.append(printable(str(error)))
+    return measured
 
 
 def _fitted(

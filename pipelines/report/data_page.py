@@ -1,26 +1,29 @@
 """What `inspect` found, for the terminal and as a page."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import read_picture
 from compress.data.splits import shuffled
+from compress.data.summary import FORMAT_NAMES
 from compress.errors import InputError
 from compress.media.drawing import as_jpeg, draw_boxes
 from compress.reports.tables import Row, Table, as_text
+from compress.system.names import printable
 from pipelines.report.writing import render
 
 _FINDINGS = {"faults": "Faults that stop a run", "mended": "Mended or settled on reading", "concerns": "Worth a look"}
 _SHOWN, _SHOWN_SIDE, _MOST_POINTS = 12, 720, 3000
 
 
-def as_plain_text(document: Row) -> str:
+def as_plain_text(document: Row, page: Path) -> str:
     parts = ["\n".join(_summary(document)), as_text(_classes_table(document))]
     for title, lines in _findings(document).items():
         parts.append("\n  ".join([f"{title}:", *(" ".join(line.splitlines()) for line in lines)]))
-    return "\n\n".join([*parts, f"The page is {document['page']}"])
+    return "\n\n".join([*parts, f"The page is {printable(page)}"])
 
 
 def as_html(document: Row, boxes: np.ndarray, samples: Sequence[Sample], classes: Sequence[str]) -> str:
@@ -43,7 +46,7 @@ def _findings(document: Row) -> dict[str, list[str]]:
 def _summary(document: Row) -> list[str]:
     counts, sizes = np.array(document["objects_per_picture"]), document["picture_sizes"]
     objects = int(counts @ np.arange(len(counts)))
-    lines = [f"{document['images']:,} pictures and {objects:,} objects, in {document['format'].upper()} format."]
+    lines = [f"{document['images']:,} pictures and {objects:,} objects, {FORMAT_NAMES[document['format']]}."]
     if splits := document["splits"]:
         lines.append(f"Splits: {', '.join(f'{name} {count:,}' for name, count in splits.items())}.")
     if sizes:

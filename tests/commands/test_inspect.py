@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -14,7 +15,9 @@ def inspect(squeezedet, tmp_path):
 
 def test_counts_and_fit(inspect, tmp_path):
     data = lay_out("coco", tmp_path / "set")
-    found = inspect(data, "--json", "--input_size=200x100", "--anchors=100x60", "--classes=dog").json
+    found = inspect(
+        data, "--json", "--input_size=200x100", "--anchors=100x60", "--classes=dog", "--unlabelled=background"
+    ).json
     assert {name: (row["objects"], row["kept"]) for name, row in found["classes"].items()} == {
         "dog": (1, True),
         "cat": (2, False),
@@ -41,7 +44,7 @@ def test_everything_wrong_is_listed_at_once(inspect, tmp_path):
         "b.1.jpg",
     ]
     assert "reach outside" in found["mended"][0]
-    assert "train and val, which flatters the score: a = twin" in found["concerns"][0]
+    assert "train and val, which are left out of the score: a = twin" in found["concerns"][0]
     assert "lost.txt" in (tmp_path / "out" / "inspect.html").read_text()
 
 
@@ -59,6 +62,24 @@ def test_a_class_name_stays_text(inspect, tmp_path):
     page = (tmp_path / "out" / "inspect.html").read_text()
     assert "&lt;b&gt;dog" in page
     assert "<b>" not in page
+
+
+def test_a_page_of_the_users_is_not_replaced(inspect, tmp_path):
+    data = lay_out("voc", tmp_path / "set")
+    assert inspect(data, "--json").json == inspect(data, "--json").json
+    put(tmp_path / "out" / "inspect.html", "mine")
+    assert inspect(data).refused("inspect.html", "would be replaced")
+    assert (tmp_path / "out" / "inspect.html").read_text() == "mine"
+
+
+def test_neither_page_nor_json_holds_an_absolute_path_or_bytes_that_are_not_text(inspect, tmp_path):
+    name = os.fsdecode(b"caf\xe9")
+    data = lay_out("yolo", tmp_path / name, [*SHOTS, SHOTS[0]._replace(name=name)])
+    put(data / "labels/train" / f"{name}2.txt", "0 0.5 0.5 0.1 0.1\n")
+    out = inspect(data, "--json").out
+    assert json.loads(out)["faults"][0].startswith(r"caf\xe9/labels/train/caf\xe92.txt: there is no picture")
+    for text in (out, (tmp_path / "out" / "inspect.html").read_text()):
+        assert str(tmp_path) not in text and "udce9" not in text
 
 
 def test_tensorflow_is_not_imported(tmp_path):

@@ -1,10 +1,13 @@
 """One small set of boxes, written in each format and layout as the labelling tools write it."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from PIL import Image
+
+from compress.data.formats import open_dataset
 
 
 class Shot(NamedTuple):
@@ -74,7 +77,31 @@ def coco_text(shots, prefix=""):
     return json.dumps({"images": images, "annotations": annotations, "categories": categories})
 
 
-def _lay_out(root, shots, *, pictures, labels=None, text=None, lists=None, line="{name}", val="val", extra=(), **coco):
+def labelme_text(shot):
+    shapes = [{"label": name, "points": [box[:2], box[2:]], "shape_type": "rectangle"} for name, box in shot.objects]
+    about = {"imagePath": f"..\\{shot.name}.jpg", "imageWidth": shot.size[0], "imageHeight": shot.size[1]}
+    return json.dumps({"version": "5.4.1", "shapes": shapes, **about}, indent=1)
+
+
+def cvat_text(shots):
+    lines = ["<annotations>", "<version>1.1</version>"]
+    for shot in shots:
+        lines.append('<image name="{}.jpg" width="{}" height="{}">'.format(shot.name, *shot.size))
+        lines += ['<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>'.format(n, *box) for n, box in shot.objects]
+        lines.append("</image>")
+    return "\n".join([*lines, "</annotations>\n"])
+
+
+def csv_text(shots):
+    rows = [["filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax"]]
+    for shot in shots:
+        rows += [[f"{shot.name}.jpg", *shot.size, name, *box] for name, box in shot.objects or [("", [""] * 4)]]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def _lay_out(
+    root, shots, *, pictures, labels=None, text=None, lists=None, line="{name}", val="val", extra=(), whole=coco_text
+):
     documents, listed = {}, {}
     for shot in shots:
         words = {"split": val if shot.split == "val" else shot.split, "name": shot.name}
@@ -86,7 +113,7 @@ def _lay_out(root, shots, *, pictures, labels=None, text=None, lists=None, line=
         if lists:
             listed.setdefault(lists.format(**words), []).append(line.format(**words) + "\n")
     for file, its in documents.items():
-        put(root / file, coco_text(its, **coco))
+        put(root / file, whole(its))
     for file, lines in [*listed.items(), *extra]:
         put(root / file, "".join(lines))
     return root
@@ -133,11 +160,18 @@ WITH_SPLITS = {
     ),
     "kitti": _layout("training/image_2", "training/label_2/{name}.txt", kitti_text, lists="ImageSets/{split}.txt"),
     "kitti tao": _layout("{split}/images", "{split}/labels/{name}.txt", kitti_text),
+    "csv roboflow": _layout("{split}", "{split}/_annotations.csv", val="valid", whole=csv_text),
+    "csv tensorflow": _layout("images", "data/{split}_labels.csv", whole=csv_text),
+    "labelme": _layout("{split}_Images", "{split}_Labels/{name}.json", labelme_text, val="Validation"),
 }
 WITHOUT_SPLITS = {
+    "labelme beside": _layout(".", "{name}.json", labelme_text),
+    "cvat": _layout("images", "annotations.xml", whole=cvat_text),
     "voc beside": _layout(".", "{name}.xml", voc_text),
     "voc sibling": _layout("my photos", "boxes/{name}.xml", voc_text),
-    "coco label studio": _layout("images", "result.json", prefix="C:\\Users\\me\\media\\upload\\1\\"),
+    "coco label studio": _layout(
+        "images", "result.json", whole=partial(coco_text, prefix="C:\\Users\\me\\media\\upload\\1\\")
+    ),
     "yolo labelimg": _layout(".", "{name}.txt", yolo_text, extra=[("classes.txt", _NAME_LINES)]),
     "kitti tao flat": _layout("images", "labels/{name}.txt", kitti_text),
     "kitti cvat": _layout("default/image_2", "default/label_2/{name}.txt", partial(kitti_text, rest="-1 " * 7 + "1.0")),
@@ -146,6 +180,12 @@ WITHOUT_SPLITS = {
 
 def lay_out(layout, root, shots=SHOTS):
     return (WITH_SPLITS | WITHOUT_SPLITS)[layout](root, shots)
+
+
+def read(root, classes=(), unlabelled="background"):
+    """One of SHOTS has no objects, which COCO's format cannot tell from not being labelled yet."""
+    data = open_dataset(root, classes, unlabelled)
+    return replace(data, mended=tuple(line for line in data.mended if not line.startswith("Pictures with no labels")))
 
 
 def edit(path, old, new):

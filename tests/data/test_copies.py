@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from compress.data import fingerprints as printing
-from compress.data.copies import groups, links, next_frames
+from compress.data.copies import all_links, groups
 from compress.data.fingerprints import fingerprints
 from compress.data.seen import Seen, unseen
 from compress.errors import InputError
@@ -23,7 +23,7 @@ COPIES = {
 
 def grouped(samples):
     prints = fingerprints(samples)
-    return groups(len(samples), np.concatenate([links(prints), next_frames(samples, prints)], 1)).tolist()
+    return groups(len(samples), all_links(samples, prints)).tolist()
 
 
 @pytest.fixture

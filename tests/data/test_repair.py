@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from compress.data.formats import open_dataset
 from compress.data.pictures import read_picture
-from tests.data.layouts import SHOTS, edit, expected, lay_out, objects_of, picture
+from tests.data.layouts import SHOTS, edit, expected, lay_out, objects_of, picture, read
 
 FORMATS = ["voc beside", "coco label studio", "yolo labelimg", "kitti tao flat"]
 
 
 def read_with(layout, root, *boxes):
-    data = open_dataset(lay_out(layout, root, [SHOTS[0]._replace(objects=[("dog", box) for box in boxes])]))
+    data = read(lay_out(layout, root, [SHOTS[0]._replace(objects=[("dog", box) for box in boxes])]))
     return [label.box for label in data.samples[0].labels], [line.split(" (")[0] for line in data.mended]
 
 
@@ -37,14 +36,14 @@ def test_voc_corners_in_another_order_and_a_size_of_0(tmp_path):
     file = lay_out("voc", tmp_path) / "Annotations" / "a.xml"
     for old, new in [("<xmin>11<", "<xmin>110<"), ("<xmax>110<", "<xmax>11<"), ("<width>200", "<width>0")]:
         edit(file, old, new)
-    data = open_dataset(tmp_path)
+    data = read(tmp_path)
     assert (objects_of(data), len(data.mended)) == (expected(), 2)
 
 
 def test_a_class_in_two_letter_cases_is_one_class(tmp_path):
     shots = [*SHOTS, SHOTS[3]._replace(name="e")]
     edit(lay_out("voc", tmp_path, shots) / "Annotations" / "a.xml", "cat", "Cat")
-    data = open_dataset(tmp_path)
+    data = read(tmp_path)
     assert objects_of(data) == expected(shots)
     assert "Cat into cat" in data.mended[0]
 
@@ -52,7 +51,7 @@ def test_a_class_in_two_letter_cases_is_one_class(tmp_path):
 @pytest.mark.parametrize("layout", FORMATS[:3])
 def test_boxes_follow_a_picture_that_was_resized(layout, tmp_path):
     picture(next(lay_out(layout, tmp_path).rglob("a.jpg")), (100, 50))
-    assert open_dataset(tmp_path).samples[0].labels[0].box == (5, 10, 55, 40)
+    assert read(tmp_path).samples[0].labels[0].box == (5, 10, 55, 40)
 
 
 @pytest.mark.parametrize("layout", FORMATS[:2])
@@ -63,11 +62,11 @@ def test_boxes_drawn_on_unturned_pixels_land_on_their_object(layout, orientation
     exif[0x0112] = orientation
     lay_out(layout, tmp_path, [SHOTS[0]._replace(objects=[("dog", (10, 20, 110, 70))])])
     stored.save(next(tmp_path.rglob("a.jpg")), exif=exif, quality=95)
-    sample = open_dataset(tmp_path).samples[0]
+    sample = read(tmp_path).samples[0]
     assert sample.labels[0].box == Image.fromarray(np.asarray(read_picture(sample.path))[..., 0] > 128).getbbox()
 
 
 @pytest.mark.parametrize("layout", FORMATS)
 def test_boxes_drawn_on_the_upright_picture_stay(layout, tmp_path):
     picture(next(lay_out(layout, tmp_path).rglob("a.jpg")), (100, 200), orientation=6)
-    assert objects_of(open_dataset(tmp_path)) == expected()
+    assert objects_of(read(tmp_path)) == expected()

@@ -3,10 +3,9 @@ from pathlib import Path
 import pytest
 
 from compress.data.dataset import Dataset, Label, Sample
-from compress.data.formats import open_dataset
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
-from tests.data.layouts import SHOTS, lay_out, put
+from tests.data.layouts import SHOTS, lay_out, put, read
 
 IDS = tuple("abcdefghij")
 
@@ -43,13 +42,13 @@ def test_a_sets_own_splits_are_used_where_they_serve(given):
 @pytest.mark.parametrize("folder", ["valid", "Validation", "test"])
 @pytest.mark.parametrize("layout", ["voc roboflow", "coco roboflow", "kitti tao"])
 def test_val_goes_by_other_names(layout, folder, tmp_path):
-    data = with_splits(open_dataset(lay_out(layout, tmp_path, [*SHOTS[:3], SHOTS[3]._replace(split=folder)])))
+    data = with_splits(read(lay_out(layout, tmp_path, [*SHOTS[:3], SHOTS[3]._replace(split=folder)])))
     assert [[sample.id for sample in select(data, name)] for name in ("val", folder)] == [["d é"]] * 2
     assert len(select(data, "train")) == 3
 
 
 def test_a_folder_of_trains_among_other_subjects_is_no_split(tmp_path):
-    assert open_dataset(lay_out("voc roboflow", tmp_path, [*SHOTS[:3], SHOTS[3]._replace(split="bus")])).splits == {}
+    assert read(lay_out("voc roboflow", tmp_path, [*SHOTS[:3], SHOTS[3]._replace(split="bus")])).splits == {}
 
 
 def test_pictures_in_no_split_are_counted():
