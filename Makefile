@@ -1,7 +1,9 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || command -v python3.13 || command -v python3)
 VENV ?= .venv
+# Empty, for the newest libraries that pyproject.toml allows.
+CONSTRAINTS ?= constraints.txt
 
-.PHONY: run test lint bindings
+.PHONY: run test lint bindings which-python
 
 run: $(VENV)/installed
 	$(VENV)/bin/squeezedet run
@@ -18,7 +20,10 @@ lint: $(VENV)/installed
 bindings:
 	flatc --python --gen-object-api --gen-onefile -o compress/lite compress/lite/metadata.fbs
 
+which-python:
+	@echo $(PYTHON)
+
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(VENV)/bin/python -m pip install --quiet $(addprefix --constraint ,$(CONSTRAINTS)) --editable ".[dev]"
 	touch $@

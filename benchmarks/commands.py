@@ -7,6 +7,7 @@ commands use. The status is 1 if a target is missed.
 """
 
 import compileall
+import os
 import shutil
 import sys
 import tempfile
@@ -71,6 +72,7 @@ def main(model: str, data: str, count: str = "300") -> int:
         start = time.perf_counter()
         for turn in range(1, 4):  # They take turns, so that they share the machine's noise.
             for name, arguments in long.items():
+                os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=scratch)  # Or evaluate would run no model.
                 taken = timed(*arguments)[:2]
                 best[name] = min(best.get(name, taken), taken)
             if (time.perf_counter() - start) * (turn + 1) / turn > FOLDER_SECONDS:

@@ -2,6 +2,7 @@
 
 from statistics import mean
 
+from compress.lite.runtimes import RUNTIME_DOWNLOADS
 from compress.reports.tables import BASELINES, Row, as_text, baseline_of, interval, kb, models_table, named, smaller_by
 
 _METRICS = {
@@ -71,6 +72,8 @@ def method(report: Row) -> list[str]:
     """What the figures were measured on."""
     lines = scoring(report["data"]) if report["data"] else []
     lines.append(f"Latency is the median on {report['machine']} with {report['threads']} threads, not on a phone.")
+    if report["chosen"]:
+        lines.append(RUNTIME_DOWNLOADS)
     if model := report.get("model"):
         anchors = ", ".join(f"{width:g}×{height:g}" for width, height in model["anchors"])
         lines.append(

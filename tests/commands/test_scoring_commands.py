@@ -27,11 +27,10 @@ OBJECT = "<object><name>{}</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}<
 
 @pytest.fixture
 def data(tmp_path):
-    """The SSD finds the scored car, and one of the two trees: the other is not where it looks. So its APs are 100 and 50."""
+    """The SSD finds the scored car, and one of two trees: the other is not where it looks. Its APs are 100 and 50."""
     root = tmp_path / "data"
-    for i, (colour, name, box) in enumerate(
-        [("lime", "car", 0), ("red", "car", 0), ("blue", "tree", 2), ("navy", "tree", 1)]
-    ):
+    objects = [("lime", "car", 0), ("red", "car", 0), ("blue", "tree", 2), ("navy", "tree", 1)]
+    for i, (colour, name, box) in enumerate(objects):
         put(root / f"JPEGImages/{i}.jpg", Image.new("RGB", (200, 100), colour))
         entry = OBJECT.format(name, *(SSD_BOXES[box] * (200, 100, 200, 100)).round())
         put(root / f"Annotations/{i}.xml", f"<annotation><filename>{i}.jpg</filename>{entry}</annotation>")
