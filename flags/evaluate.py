@@ -13,7 +13,7 @@ def _renames(text: str) -> tuple[tuple[str, str], ...]:
     pairs = [[side.strip() for side in part.split(":")] for part in values.names(text)]
     if not all(len(pair) == 2 and all(pair) and pair[1].isprintable() for pair in pairs):
         raise ValueError("give pairs of the model's name and the data's, such as person:Pedestrian,tv:tvmonitor")
-    return tuple((old.casefold(), new) for old, new in pairs)
+    return tuple((old, new) for old, new in pairs)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import msgspec
 from ai_edge_litert import schema_py_generated as schema
 
+from compress.data.dataset import class_index
 from compress.errors import InputError
 from compress.lite import metadata
 from compress.lite import metadata_generated as fbs
@@ -34,7 +35,7 @@ class Hints:
 
     input_range: tuple[float, float] | None = None  # what pixels 0 and 255 become
     class_names: tuple[str, ...] = ()
-    renames: tuple[tuple[str, str], ...] = ()  # a class's case-folded name, and what to call it
+    renames: tuple[tuple[str, str], ...] = ()  # a class's name, and what to call it
 
 
 NO_HINTS = Hints()
@@ -107,8 +108,7 @@ def _read(file: bytes, hints: Hints) -> Interface:
         names = names[1:]  # SSD's label files often start with the background, which its outputs do not count.
     if not names and not 0 < (decoder.classes or 0) <= MAX_CLASSES:
         raise InputError("no labels in its metadata. Give its classes in order, with --class_names.")
-    renames = dict(hints.renames)
-    labels = tuple(renames.get(each.casefold(), each) for each in names or map(str, range(decoder.classes or 0)))
+    labels = _renamed(names or tuple(map(str, range(decoder.classes or 0))), hints.renames)
     licence = ((described and described.license) or b"").decode() or (note and note.license) or "Not stated"
     return Interface(licence, labels, bool(names), picture, decoder, _threshold(files))
 
@@ -163,6 +163,11 @@ def _checked(names: Sequence[str], decoder: Decoder) -> tuple[str, ...]:
     if names and decoder.classes not in (None, len(names), len(names) - background):
         raise InputError(f"it has {decoder.classes} classes, but --class_names has {len(names)}. Name each, in order.")
     return tuple(names)
+
+
+def _renamed(names: Sequence[str], renames: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    changes = {names[index]: new for old, new in renames if (index := class_index(names, old)) is not None}
+    return tuple(changes.get(name, name) for name in names)
 
 
 def _threshold(files: Mapping[str, bytes]) -> float | None:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from compress.data.boxes import Detections
-from compress.data.dataset import Dataset, Sample
+from compress.data.dataset import Dataset, Sample, class_index
 from compress.data.pictures import read_picture
 from compress.errors import InputError
 from compress.lite.runner import LiteDetector, cores
@@ -35,9 +35,12 @@ def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator
 
 
 def class_map(model_classes: Sequence[str], data: Dataset) -> np.ndarray:
-    """For each of a model's classes, the data set's of the same name in any letter case, or -1."""
-    index = {name.casefold(): i for i, name in enumerate(data.classes)}
-    mapped = np.array([index.get(name.casefold(), -1) for name in model_classes])
+    """For each of a model's classes, the data set's of that name, or -1. Letter case counts only where it must."""
+    mapped = np.full(len(model_classes), -1)
+    for own, name in enumerate(model_classes):
+        index = class_index(data.classes, name)
+        if index is not None and (data.classes[index] == name or data.classes[index] not in model_classes):
+            mapped[own] = index
     if (mapped < 0).all():
         raise InputError(
             f"{data.root} has the classes {', '.join(data.classes[:8])}, but the model finds "

@@ -101,7 +101,7 @@ def report(
 def _hints(input_range: Sequence[float] | None, names: Sequence[str], rename: Mapping[str, str] | None = None) -> Hints:
     if input_range is not None and not (len(input_range) == 2 and -np.inf < input_range[0] < input_range[1] < np.inf):
         raise InputError(f"input_range={input_range}: give what pixels 0 and 255 become, such as (0, 1).")
-    renames = tuple((old.casefold(), new) for old, new in (rename or {}).items())
+    renames = tuple((rename or {}).items())
     return Hints((input_range[0], input_range[1]) if input_range is not None else None, tuple(names), renames)
 
 

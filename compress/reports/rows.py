@@ -57,7 +57,7 @@ def measured(models: Sequence[ModelFile], rounds: int = 15) -> list[Row]:
 
 
 def data_name(data: Dataset) -> str:
-    return printable(data.root.resolve().name)
+    return printable(data.name)
 
 
 def data_summary(data: Dataset, split: str, samples: Sequence[Sample]) -> Row:

@@ -7,9 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from compress.data import pictures
+from compress.data.listing import files_under
 from compress.errors import InputError
 from compress.media import video
+from compress.system.names import printable
 from compress.system.outputs import Outputs
+from compress.system.progress import say
 
 MARK = ".boxes"  # in the name of every drawn copy, so that none is taken for an original or written over one
 
@@ -59,14 +62,10 @@ def _files_at(given: Path) -> Iterator[Path]:
     if not given.is_dir():
         yield given
         return
-    found = [
-        path
-        for path in sorted(given.rglob("*"))
-        if path.suffix.lower() in pictures.SUFFIXES
-        and not path.stem.endswith(MARK)
-        and not any(part.startswith(".") for part in path.relative_to(given).parts)
-        and path.is_file()
-    ]
+    files = [given / name for name in files_under(given)]
+    found = sorted(path for path in files if path.suffix.lower() in pictures.SUFFIXES and not path.stem.endswith(MARK))
+    if unread := [path for path in files if path.suffix.lower() in pictures.UNREAD]:
+        say(f"Passed over, in formats that cannot be read: {len(unread):,} pictures, such as {printable(unread[0])}.")
     if not found:
         raise InputError(f"{given}: no pictures in it. Give a folder of PNG or JPEG files, or name a video itself.")
     yield from found

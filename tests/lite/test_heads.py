@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from compress.data.boxes import Detections, iou, suppress
+from compress.data.dataset import Dataset
 from compress.data.formats import open_dataset
 from compress.data.pictures import read_picture
 from compress.errors import InputError
@@ -18,6 +19,7 @@ from compress.lite.builder import Grid
 from compress.lite.heads.suppression import suppressed
 from compress.lite.interface import Hints, interface_of
 from compress.lite.runner import LiteDetector
+from compress.metrics.scoring import class_map
 from tests.android.samples import SSD_BOXES, put, ssd
 from tests.lite.other_tools import SIDE, model_maker, yolo
 
@@ -74,6 +76,16 @@ def test_model_makers_offsets_are_decoded_against_its_anchors():
     assert found == {"label": "cat", "score": pytest.approx(1 / (1 + np.exp(-2)), abs=1e-5), "box": [50, 25, 90, 75]}
 
 
+def test_a_name_in_another_letter_case_is_taken_only_if_none_is_spelt_so():
+    data = Dataset(Path(), "yolo", "voc_ap", ("k", "K", "car", "bus"), ())
+    assert class_map(("K", "k", "CAR", "Bus", "bus"), data).tolist() == [1, 0, 2, -1, 3]
+    assert interface_of(ssd(labels=b"K\nk\nCar"), hints=Hints(renames=(("k", "a"), ("car", "b")))).labels == (
+        "K",
+        "a",
+        "b",
+    )
+
+
 def test_the_standard_operators_outputs_are_found_in_any_order_with_no_metadata():
     detector = LiteDetector(without_metadata(ssd(order=("score", "location", "number of detections", "category"))))
     found = detector.find(Image.new("RGB", (200, 100), (0, 0, 204)))
@@ -123,7 +135,7 @@ def test_boxes_written_as_labels_are_read_back_as_the_same_boxes(squeezedet, tmp
     put(Path("in/b.png"), Image.new("RGB", (50, 50)))
     flags = ["--input_range=0,1", f"--class_names={names}", "--threshold=0.2", f"--labels={kind}", "--out=in"]
     assert squeezedet("detect", model, "in", *flags).status == 0
-    full, empty = open_dataset(Path("in")).samples
+    full, empty = open_dataset(Path("in"), unlabelled="background").samples
     assert ([label.name for label in full.labels], empty.labels) == (["cat", "dog"], ())
     np.testing.assert_allclose(full.boxes(), [[50, 25, 150, 75]] * 2, atol=0.01)
     assert len(json.loads(Path("in/boxes.json").read_text())["pictures"]) == 2
