@@ -1,4 +1,4 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || command -v python3.13 || command -v python3)
+PYTHON ?= $(shell for v in 3.11 3.12 3.13 3; do python$$v -c "import sys; print(sys.executable)" 2>/dev/null && break; done)
 VENV ?= .venv
 # Empty, for the newest libraries that pyproject.toml allows.
 CONSTRAINTS ?= constraints.txt
