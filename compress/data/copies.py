@@ -112,7 +112,7 @@ def _near_pairs(prints: np.ndarray, others: np.ndarray, within: float, reference
         else:  # Too few to tell what is usual.
             radius = np.clip(_USUAL_SHARE * _usual_distance(grey, references), SAME, radius)
         bounds, nearest = tree.query(_spectrum(grey), _CANDIDATES, eps=1, distance_upper_bound=within)
-        rows, columns = np.nonzero((bounds <= radius[:, None]) & grey.any((1, 2))[:, None])
+        rows, columns = np.nonzero((bounds <= radius[:, None]) & (_detail(grey) > 0)[:, None])
         candidates = nearest[rows, columns]
         close = _distance(batch[rows], others[candidates]) <= radius[rows]
         pairs.append(np.stack([start + rows[close], candidates[close]]))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from compress.data.dataset import Label
-from compress.data.listing import Listing
+from compress.data.listing import Listing, name_of
 from compress.data.reading import Reading, frame_of, mark, number
 from compress.errors import InputError
 from compress.system.files import read_text
@@ -23,7 +23,8 @@ _HEAD_LINES = 20  # A spreadsheet may have a title above the header.
 
 
 def label_files(listing: Listing) -> list[str]:
-    return [file for file in listing.files(".csv") if "xmin" in _plain(listing.head(file))]
+    files = listing.files(".csv")
+    return [file for file in files if "xmin" in _plain(listing.head(file)) or name_of(file) == "_annotations.csv"]
 
 
 def read(listing: Listing, files: Sequence[str]) -> Reading:
@@ -34,7 +35,7 @@ def read(listing: Listing, files: Sequence[str]) -> Reading:
 
 def _read_file(reading: Reading, file: str) -> None:
     path = reading.listing.root / file
-    labels, frames, places = defaultdict[str, list[Label]](list), {}, dict[str, str]()
+    labels, frames, places = defaultdict[str, list[Label]](list), dict[str, tuple[float, float]](), dict[str, str]()
 
     def read_row(numbered: tuple[int, list[str]]) -> None:
         where, cells = f"{path} line {numbered[0]}", [cell.strip() for cell in numbered[1]]

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from compress.data.dataset import Label
-from compress.data.listing import Listing
+from compress.data.listing import Listing, folder_of
 from compress.data.reading import Reading, frame_of, hull, mark, number, parse_json
 from compress.errors import InputError
 from compress.system.files import read_text
@@ -20,7 +20,9 @@ def label_files(listing: Listing) -> list[str]:
         named = listing.has_namesake(file)
         return '"shapes"' in listing.head(file) or (named and '"shapes"' in listing.head(file, _MAX_BYTES))
 
-    return list(filter(is_one, listing.files(".json")))
+    found = set(filter(is_one, files := listing.files(".json")))
+    folders = set(map(folder_of, found))  # Beside those, one that was emptied or cut short must not go unnoticed.
+    return [file for file in files if file in found or (folder_of(file) in folders and listing.has_namesake(file))]
 
 
 def read(listing: Listing, files: Sequence[str]) -> Reading:

@@ -1,5 +1,6 @@
 """Which pictures are trained on, tuned on and scored, so that no choice or score rests on a trained-on picture."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
@@ -11,6 +12,7 @@ from compress.data.copies import NEAR, SAME, copies_among, next_frames
 from compress.data.dataset import Dataset, Sample
 from compress.data.draw import draw
 from compress.data.fingerprints import fingerprints
+from compress.data.listing import bare
 from compress.data.seen import Seen, unseen, without_copies
 from compress.data.splits import select, shuffled, with_drawn_splits
 from compress.errors import InputError
@@ -43,7 +45,7 @@ def partition(
     `seen` is what the starting model was trained on. `recorded` has the ids that an earlier run had under "train",
     "tune" and "scored": wherever a side is drawn, they keep theirs.
     """
-    recorded, notes = recorded or {}, list[str]()
+    recorded, notes = _by_todays_ids(data, recorded or {}), list[str]()
     if recorded and data.drawn and not data.is_kitti and train_split == "train":
         fixed = dict.fromkeys(recorded.get("scored", ()) if split == "val" else (), True)
         fixed |= dict.fromkeys([*(() if tune_split else recorded.get("tune", ())), *recorded.get("train", ())], False)
@@ -202,6 +204,17 @@ def _tuning_elsewhere(
     )
     gone = {sample.id for sample in pool} - {sample.id for sample in rest}
     return tune, tuple(sample for sample in scored if sample.id not in gone)
+
+
+def _by_todays_ids(data: Dataset, recorded: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """A picture's id gains or loses its folders as namesakes come and go. They all take the side of the old id."""
+    today, old = {sample.id for sample in data.samples}, {name for ids in recorded.values() for name in ids}
+    sides = defaultdict(set)
+    for side, ids in recorded.items():
+        for name in set(ids) - today:
+            sides[bare(name)].add(side)
+    new = sorted(today - old) if sides else []
+    return {side: [*ids, *(name for name in new if sides[bare(name)] == {side})] for side, ids in recorded.items()}
 
 
 def _in_order(samples: Samples, ids: Sequence[str]) -> Samples:

@@ -82,7 +82,7 @@ def _from_the_set(message: str, data: Dataset, given: Path) -> str:
 def _measured(samples: Sequence[Sample], decode: bool, faults: list[str]) -> dict[str, Size]:
     """The size of each picture that can be read, by id. The others are added to `faults`."""
     measured = {}
-    whole = fingerprints(samples, strict=False)["grey"].any((1, 2)) if decode else np.ones(len(samples), bool)
+    whole = fingerprints(samples, strict=False)["grey"].max((1, 2)) > 0 if decode else np.ones(len(samples), bool)
     for sample, is_whole in zip(samples, whole, strict=True):
         try:
             if not is_whole:  # It is black or broken, and this tells which.

@@ -141,6 +141,7 @@ def test_other_spellings_give_the_same_boxes(layout, file, old, new, tmp_path):
         ("cvat", "annotations.xml", 'xtl="10"', "", "image a.jpg: xtl of a <box> is missing"),
         ("cvat", "annotations.xml", "</annotations>", "", "annotations.xml: not well-formed"),
         ("labelme beside", "a.json", '"label": "dog"', '"text": "dog"', 'a.json shape 1: it has no "label"'),
+        ("labelme beside", "a.json", '"shapes"', '"marks"', 'a.json: it has no list of "shapes"'),
         ("labelme beside", "a.json", '"imagePath"', "", "a.json: not valid JSON"),
     ],
 )

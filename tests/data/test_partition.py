@@ -90,6 +90,13 @@ def test_an_earlier_versions_splits_are_kept_in_their_order(distinct):
     assert sorted(each for part in now.values() for each in part) == sorted(ids)
 
 
+def test_a_recorded_picture_keeps_its_side_when_a_namesake_changes_its_id(distinct):
+    ids = [each.id for each in distinct]
+    renamed = [replace(each, id=f"day/{each.id}") for each in distinct]
+    parts = partition(dataset(renamed), recorded={"train": ids[:40], "tune": ids[40:45], "scored": ids[45:]})
+    assert [set(part) for part in parts[:3]] == [set(renamed[:40]), set(renamed[40:45]), set(renamed[45:])]
+
+
 def test_a_sets_own_val_is_scored_without_copies_of_train(distinct, tmp_path):
     val = [*distinct[40:], sample(tmp_path, "copy", view(3).resize((64, 48))), distinct[5]]
     data = dataset([*distinct, val[-2]], train=distinct[:40], val=val)
