@@ -5,6 +5,7 @@ import lzma
 import shutil
 import tempfile
 import zlib
+from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -41,10 +42,10 @@ def unpacked(path: Path) -> Path:
 
 
 def _name(path: Path, member: ZipInfo) -> PurePosixPath:
-    # Without the flag, Python reads a name as code page 437, but macOS and Linux wrote the file system's own bytes.
     stated = member.filename
     if not member.flag_bits & _UTF8_FLAG:
-        stated = stated.encode("cp437").decode(errors="surrogateescape")
+        with suppress(UnicodeError):  # Python reads such a name as code page 437, but macOS writes UTF-8 there.
+            stated = stated.encode("cp437").decode()
     name = PurePosixPath(stated.replace("\\", "/"))
     if PureWindowsPath(stated).anchor or ".." in name.parts:
         raise InputError(f"{path}: {stated!r} would be unpacked outside its folder. Zip the set again.")

@@ -112,7 +112,7 @@ def _near_pairs(prints: np.ndarray, others: np.ndarray, within: float, reference
         else:  # Too few to tell what is usual.
             radius = np.clip(_USUAL_SHARE * _usual_distance(grey, references), SAME, radius)
         bounds, nearest = tree.query(_spectrum(grey), _CANDIDATES, eps=1, distance_upper_bound=within)
-        rows, columns = np.nonzero((bounds <= radius[:, None]) & (_detail(grey) > 0)[:, None])
+        rows, columns = np.nonzero((bounds <= np.maximum(radius, SAME)[:, None]) & (_detail(grey) > 0)[:, None])
         candidates = nearest[rows, columns]
         close = _distance(batch[rows], others[candidates]) <= radius[rows]
         pairs.append(np.stack([start + rows[close], candidates[close]]))
@@ -156,6 +156,8 @@ def _distance(ours: np.ndarray, theirs: np.ndarray, flips: bool = True) -> np.nd
     for axes in ((), (-1,), (-2,), (-1, -2)) if flips else ((),):
         difference = np.abs(grey - np.flip(other, axes))
         distance = np.maximum(np.sqrt((difference**2).mean((1, 2))), _PEAK_SHARE * difference.max((1, 2)))
+        levels = np.abs(ours["grey"].astype(np.int16) - np.flip(theirs["grey"], axes)).max((1, 2))
+        distance = np.where(levels > 1, distance, 0)  # Rounding alone tells no pictures apart.
         same_colours = np.abs(colour - np.flip(other_colour, axes)).max((1, 2, 3)) <= _MOST_COLOUR_SHIFT
         best = np.where(same_colours | either_grey, np.minimum(best, distance), best)
     return best

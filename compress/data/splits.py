@@ -112,6 +112,11 @@ def select(data: Dataset, split: str) -> tuple[Sample, ...]:
         raise InputError(
             f"split {split}: {data.root} has no one picture for {unknown[0]!r}{more}. Add it, or take it off the list."
         )
+    if not ids and data.drawn:
+        raise InputError(
+            f"{data.root}: none of its pictures is left for {split}, as they are too few or all copies of each other. "
+            "Add other pictures. evaluate scores these with --split=all."
+        )
     if not ids:
         raise InputError(f"split {split} of {data.root} is empty. Name another, or add pictures.")
     return tuple(by_id[name] for name in ids)

@@ -49,6 +49,8 @@ def concerns(data: Dataset, compare_pixels: bool = True) -> Iterator[str]:
     for (one, ids), (other, others) in combinations(members.items(), 2):
         if shared := sorted(ids & others):
             yield f"Pictures in both {one} and {other}: {_some(shared)}."
+    if data.drawn and not (data.splits["train"] and data.splits["val"]):
+        yield "Too few distinct pictures for both train and val, so a run will ask for more."
     if compare_pixels:
         yield from _copies(data, members.get("train", set()), members.get("val", set()))
     counts = {

@@ -40,7 +40,7 @@ def main(flags: InspectFlags, arguments: list[str]) -> int:
     data = with_splits(data) if data.samples else data
     samples = select(data, flags.split) if flags.split else data.samples
     measured = _measured(samples, flags.decode, faults)
-    for name in filter(data.splits.__contains__, statistics.USUAL_SPLITS):
+    for name in filter(data.splits.get, statistics.USUAL_SPLITS):
         try:
             select(data, name)
         except InputError as error:

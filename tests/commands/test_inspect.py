@@ -64,6 +64,12 @@ def test_a_class_name_stays_text(inspect, tmp_path):
     assert "<b>" not in page
 
 
+def test_a_set_that_is_all_one_picture_has_sound_labels_and_a_concern(inspect, tmp_path):
+    data = lay_out("voc beside", tmp_path / "set", [SHOTS[0]._replace(name=name) for name in "abcd"])
+    found = inspect(data, "--json").json
+    assert not found["faults"] and "Too few distinct pictures" in found["concerns"][0]
+
+
 def test_a_page_of_the_users_is_not_replaced(inspect, tmp_path):
     data = lay_out("voc", tmp_path / "set")
     assert inspect(data, "--json").json == inspect(data, "--json").json

@@ -82,6 +82,11 @@ def test_tiny_sets_have_three_parts_or_say_what_to_do(distinct):
     assert parts.tune == parts.train and "Named for tuning" in parts.notes[0]
 
 
+def test_a_set_that_is_all_one_picture_is_not_scored(tmp_path):
+    with pytest.raises(InputError, match="all copies of each other"):
+        partition(dataset([sample(tmp_path, str(i), view(0), quality=70 + i) for i in range(20)]))
+
+
 def test_an_earlier_versions_splits_are_kept_in_their_order(distinct):
     ids = [each.id for each in distinct[::-1]]
     recorded = {"train": ids[:30], "tune": ids[30:34], "scored": ids[34:44]}
