@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flags import values
-from flags.detect import ThresholdFlags
+from flags.android import AndroidFlags, package_name
 from flags.parsing import flag
 
 
@@ -17,11 +17,9 @@ def asset_name(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class ShipFlags(ThresholdFlags):
+class ShipFlags(AndroidFlags):
     app: Path | None = flag(None, values.path, "An Android project, or its application module.")
-    name: str | None = flag(None, str, "Which of a run folder's models to take, in place of its chosen one.")
-    max_size: int | None = flag(
-        None, values.byte_count, "Take the most accurate model whose download is at most this, such as 300KB."
-    )
+    sources: bool = flag(False, bool, "Write Detector.kt into the app's package, in place of printing it.")
+    package: str | None = flag(None, package_name, "The package to write it into. By default the module's namespace.")
     asset: str | None = flag(None, asset_name, "The file's name in the app. By default its own.")
-    force: bool = flag(False, bool, "Replace a different file of that name.")
+    force: bool = flag(False, bool, "Replace a different model of that name.")

@@ -1,6 +1,7 @@
 """The `squeezedet` command. It imports only what the command at hand needs, so that help and errors come at once."""
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ COMMANDS = {
     "evaluate": ("MODEL --data=DIR", "Average precision of a .tflite, of float weights, or of KITTI result files."),
     "compare": ("PATH...", "Size, latency and, with --data, accuracy of .tflite files and run folders."),
     "detect": ("MODEL PATH...", "Boxes on pictures or video: drawn copies, and JSON."),
+    "app": ("PATH --out=DIR", "Write an Android Studio project: a camera app for a model."),
     "ship": ("PATH --app=DIR", "Check a model and put it into an Android project."),
     "benchmark": ("MODEL...", "Latency and memory, here or on a phone."),
     "robustness": ("MODEL... --data=DIR", "Accuracy under brightness, blur, contrast, colour and resolution changes."),
@@ -24,6 +26,8 @@ _HELP = {"-h", "--help"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name need not be UTF-8.
     try:
         status = _dispatch(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()

@@ -2,7 +2,7 @@
 
 DOWNLOAD_BYTES = {
     "LiteRT": 2_000_000,  # version 1.4, from other developers' published figures
-    "builtin": 50_000,  # at most: its library and its Kotlin, deflated. A test holds a real APK to this.
+    "builtin": 65_000,  # at most, deflated. A test holds all the code in a real camera APK to this.
 }
 
 RUNTIME_DOWNLOADS = (

@@ -3,15 +3,17 @@
 import numpy as np
 
 from compress.errors import InputError
+from compress.lite.heads.finished import POSTPROCESS
 from compress.lite.inspection import has_finite_weights, operators_of
-from compress.lite.runner import LiteDetector
+from compress.lite.interface import Hints
+from compress.lite.runner import LiteDetector, load
 
 
-def checked(file: bytes, name: str) -> LiteDetector:
-    """The detector, if it uses built-in operators only, describes itself rightly and gives a finite answer."""
-    if custom := [code for code, _ in operators_of(file) if isinstance(code, str)]:
+def checked(file: bytes, name: str, hints: Hints) -> LiteDetector:
+    """The detector, if it needs only what LiteRT has, describes itself rightly and gives a finite answer."""
+    if custom := [code for code, _ in operators_of(file) if isinstance(code, str) and code != POSTPROCESS]:
         raise InputError(f"{name}: it needs the custom operator {custom[0]}. Export it with built-in operators only.")
-    detector = LiteDetector(file, name)
+    detector = LiteDetector(file, name, hints=hints)
     labels, count = len(detector.classes), detector.interface.class_count
     if count not in (None, labels):
         raise InputError(f"{name}: it has {labels} labels, but finds {count} classes. Export it with a label for each.")
@@ -21,7 +23,7 @@ def checked(file: bytes, name: str) -> LiteDetector:
         raise InputError(
             f"{name}: NaN or infinity in its weights or its answer. Use one from before training diverged."
         )
-    if not detector.answers_in_floats or detector.input_type not in (np.uint8, np.float32):
-        raise InputError(f"{name}: apps need a uint8 or float32 input, and float32 outputs. Export it with those.")
+    if any(output["dtype"] not in (np.float32, np.uint8, np.int8) for output in load(file, 1).get_output_details()):
+        raise InputError(f"{name}: apps need outputs in float32, uint8 or int8. Export it with those.")
     detector.detect(pixels)
     return detector

@@ -12,6 +12,7 @@ from compress.system.files import read_text
 _BUILD_FILES = ("build.gradle.kts", "build.gradle")
 _NOT_MODULES = {"build", "buildSrc", "build-logic", "src", "node_modules"}
 _MAX_DEPTH = 4
+_MAX_BYTES = 10_000_000
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|//[^\n]*|/\*.*?\*/""", re.DOTALL)
 # The plugin by its id or a catalog's alias, unless it is only declared for other modules, or else an app's own id.
 _APPLICATION = re.compile(
@@ -27,10 +28,32 @@ class Module:
     script: str  # the build file without its comments
 
     @property
-    def assets(self) -> Path:
-        sources = self.build_file.parent / "src"
+    def folder(self) -> Path:
+        return self.build_file.parent
+
+    @property
+    def source_set(self) -> Path:
+        sources = self.folder / "src"
         multiplatform = (sources / "androidMain").is_dir() and not (sources / "main").is_dir()
-        return sources / ("androidMain" if multiplatform else "main") / "assets"
+        return sources / ("androidMain" if multiplatform else "main")
+
+    @property
+    def assets(self) -> Path:
+        return self.source_set / "assets"
+
+    @property
+    def kotlin_folder(self) -> str:
+        return "kotlin" if (self.source_set / "kotlin").is_dir() else "java"
+
+    @property
+    def package(self) -> str | None:
+        """Its namespace, or in older projects its manifest's package."""
+        if named := re.search(r"""\bnamespace[ =(]+["']([\w.]+)["']""", self.script):
+            return named[1]
+        manifest = self.source_set / "AndroidManifest.xml"
+        text = read_text(manifest, _MAX_BYTES) if manifest.is_file() else ""
+        named = re.search(r"""<manifest\b[^>]*\spackage\s*=\s*["']([\w.]+)["']""", text)
+        return named[1] if named else None
 
     @property
     def sets_asset_folders(self) -> bool:
@@ -60,4 +83,4 @@ def _modules(project: Path) -> Iterator[Module]:
         deeper = len(Path(place).relative_to(project).parts) < _MAX_DEPTH
         folders[:] = sorted(name for name in folders if deeper and name not in _NOT_MODULES and name[0] != ".")
         if path := next((Path(place, name) for name in _BUILD_FILES if name in files), None):
-            yield Module(path, _STRING_OR_COMMENT.sub(lambda match: match[1] or "", read_text(path, 10_000_000)))
+            yield Module(path, _STRING_OR_COMMENT.sub(lambda match: match[1] or "", read_text(path, _MAX_BYTES)))

@@ -6,14 +6,17 @@ from typing import Any
 
 from compress.errors import InputError
 from compress.lite.inspection import download_bytes
-from compress.reports.references import ModelReference, chosen_at, references_at
+from compress.lite.runtimes import DOWNLOAD_BYTES, RUNTIME_DOWNLOADS
 from compress.reports.tables import kb
 from compress.system.files import write
+from compress.system.names import ShownPaths
+from compress.system.outputs import MANIFEST, Outputs
+from compress.system.progress import say
+from flags.android import package_name
 from flags.ship import ShipFlags, asset_name
-from pipelines.android.checks import checked
-from pipelines.android.kotlin import recipes
-from pipelines.android.project import application_module
-from pipelines.terminal import say
+from pipelines.android.kotlin import Recipe, native_build, recipes
+from pipelines.android.project import Module, application_module
+from pipelines.android.shipment import RUNTIMES, shipment_at
 
 
 def main(flags: ShipFlags, arguments: list[str]) -> int:
@@ -22,64 +25,43 @@ def main(flags: ShipFlags, arguments: list[str]) -> int:
     if flags.app is None:
         raise InputError("--app is missing. Give the folder of your Android project.")
     module = application_module(flags.app)
-    given = _picked(Path(arguments[0]), flags)
-    file = given.read()
-    detector, download = checked(file, str(given.path)), download_bytes(file)
-    if flags.max_size is not None and download > flags.max_size:
-        say(
-            f"--max_size was missed: the nearest model, {given.path}, is a {kb(download)} download against "
-            f"{kb(flags.max_size)}. Nothing was copied. Make a smaller one with `squeezedet run --max_size`."
-        )
+    if not (shipment := shipment_at(Path(arguments[0]), flags)):
         return 1
+    given, file, detector = shipment.given, shipment.file, shipment.detector
     target = module.assets / (flags.asset or _own_name(given.path))
     old = target.read_bytes() if target.exists() else None
     if old not in (None, file) and not flags.force:
         raise InputError(
             f"{target}: a different file is there. Replace it with --force, or keep both with --asset=NAME."
         )
-    threshold = given.threshold(flags.threshold)
-    shipped = {
-        "name": given.name,
-        "file": str(given.path),
-        "asset": str(target),
-        "action": "added" if old is None else "unchanged" if old == file else "replaced",
-        "bytes": len(file),
-        "download_bytes": download,
-        "replaced": {"bytes": len(old), "download_bytes": download_bytes(old)} if old and old != file else None,
-        "licence": detector.interface.licence,
-        "classes": detector.classes,
-        "input_size": detector.input_size,
-        "threshold": threshold,
-        "build_file": str(module.build_file),
-        "runtimes": {
-            runtime: {"gradle": list(map(module.dependency, recipe.libraries)), "kotlin": recipe.kotlin}
-            for runtime, recipe in recipes(detector, target.name, threshold).items()
-        },
-    }
+    runtimes, runtime = recipes(file, detector, target.name, shipment.threshold), RUNTIMES[flags.runtime]
+    # The builtin runtime is too many files to paste.
+    asked = flags.sources or flags.package or runtime == "builtin"
+    written = _write_sources(module, runtimes[runtime], flags.package) if asked else []
     if old != file:
         write(target, file)
     if module.sets_asset_folders:
         say(f"{module.build_file} sets its own asset folders. Check that {module.assets} is among them.")
+    shown = ShownPaths([given.path, module.build_file]) if flags.json else str
+    shipped = {
+        "name": given.name,
+        "file": shown(given.path),
+        "asset": shown(target),
+        "action": "added" if old is None else "unchanged" if old == file else "replaced",
+        "bytes": len(file),
+        "download_bytes": shipment.download_bytes,
+        "replaced": {"bytes": len(old), "download_bytes": download_bytes(old)} if old and old != file else None,
+        "licence": detector.interface.licence,
+        "classes": detector.classes,
+        "input_size": detector.input_size,
+        "threshold": shipment.threshold,
+        "build_file": shown(module.build_file),
+        "runtime": runtime,
+        "sources": [shown(path) for path in written],
+        "runtimes": {name: _described(name, recipe, module) for name, recipe in runtimes.items()},
+    }
     print(json.dumps(shipped, indent=1) if flags.json else _as_text(shipped))
     return 0
-
-
-def _picked(path: Path, flags: ShipFlags) -> ModelReference:
-    """The model asked for. If none is within --max_size, the smallest."""
-    if flags.name is None and flags.max_size is None:
-        return chosen_at(path)
-    every = references_at(path)
-    models = [model for model in every if flags.name in (None, model.name)]
-    if not models:
-        names = ", ".join(model.name for model in every)
-        raise InputError(f"--name={flags.name}: {path} has no such model. Name one of {names}.")
-    if flags.max_size is None or len(models) == 1:
-        return models[0]
-    sizes = {model.name: model.figure("download_bytes") or download_bytes(model.read()) for model in models}
-    models.sort(key=lambda model: sizes[model.name])
-    fitting = [model for model in models if sizes[model.name] <= flags.max_size] or models[:1]
-    scored = [model for model in fitting if model.figure("map")]
-    return max(scored, key=lambda model: model.row["map"]) if scored else fitting[-1]
 
 
 def _own_name(path: Path) -> str:
@@ -87,6 +69,33 @@ def _own_name(path: Path) -> str:
         return asset_name(f"{path.stem}.tflite")
     except ValueError:
         raise InputError(f"{path}: Android would not pack a file of this name. Give one with --asset=NAME.") from None
+
+
+def _write_sources(module: Module, recipe: Recipe, package: str | None) -> list[Path]:
+    try:
+        package = package or package_name(module.package or "")
+    except ValueError:
+        raise InputError(f"{module.build_file}: no plain namespace in it. Give one with --package=NAME.") from None
+    # A project that `app` wrote lists our files one folder up.
+    root = next((each for each in (module.folder, module.folder.parent) if (each / MANIFEST).is_file()), module.folder)
+    out = Outputs(root, fix="Move it, or give another --package.")
+    sources = recipe.sources(package, module.kotlin_folder)
+    named = {module.source_set.relative_to(root) / name: text.encode() for name, text in sources.items()}
+    out.check(name for name, content in named.items() if not out.holds(name, content))
+    for name, content in named.items():
+        out.write(name, content)
+    return [root / name for name in named]
+
+
+def _described(name: str, recipe: Recipe, module: Module) -> dict[str, Any]:
+    source_set = module.source_set.relative_to(module.folder).as_posix()
+    return {
+        "gradle": list(map(module.dependency, recipe.libraries)),
+        "gradle_android": [native_build(source_set)] if recipe.runtime_sources else [],
+        "keep_rules": recipe.keep_rules,
+        "download_bytes": DOWNLOAD_BYTES.get(name),
+        "kotlin": recipe.kotlin,
+    }
 
 
 def _as_text(shipped: dict[str, Any]) -> str:
@@ -97,18 +106,32 @@ def _as_text(shipped: dict[str, Any]) -> str:
     ]
     if old := shipped["replaced"]:
         lines.append(f"The file that it replaced added {kb(old['download_bytes'])} and {kb(old['bytes'])}.")
-    lines += [
-        "The runtime comes on top: several MB for each processor type.",
-        f"Licence of the weights: {' '.join(shipped['licence'].split())}",
-    ]
+    lines.append(RUNTIME_DOWNLOADS)
+    if "builtin" in shipped["runtimes"] and shipped["runtime"] != "builtin":
+        lines.append("The builtin one can run this model: give --runtime=builtin.")
+    lines.append(f"Licence of the weights: {' '.join(shipped['licence'].split())}")
+    if shipped["sources"]:
+        lines.append(_block("Wrote", shipped["sources"]))
+        return "\n".join(lines + _build_steps(shipped["runtimes"][shipped["runtime"]], shipped["build_file"]))
     remarks = {"LiteRT": "recommended", "MediaPipe": "in place of LiteRT; it sends usage metrics to Google"}
-    for runtime, recipe in shipped["runtimes"].items():
-        gradle = "\n".join(f"    {line}" for line in recipe["gradle"])
-        lines += [
-            f"\n=== With {runtime} ({remarks[runtime]}) ===\n",
-            f"Add to the dependencies in {shipped['build_file']}:\n\n{gradle}\n",
-            f"Save as Detector.kt, under your package line:\n\n{recipe['kotlin'].rstrip()}",
-        ]
+    for runtime, remark in remarks.items():
+        if recipe := shipped["runtimes"].get(runtime):
+            lines += [f"\n=== With {runtime} ({remark}) ===", *_build_steps(recipe, shipped["build_file"])]
+            lines.append(f"\nSave as Detector.kt, under your package line:\n\n{recipe['kotlin'].rstrip()}")
     if "MediaPipe" not in shipped["runtimes"]:
-        lines.append("\nMediaPipe cannot read a model that ends at its head. For it, run without --postprocess=false.")
+        lines.append("\nMediaPipe cannot read this model. It needs one with metadata that does not end at its head.")
+    lines.append("\nWith --sources, ship writes LiteRT's Detector.kt into your package.")
     return "\n".join(lines)
+
+
+def _build_steps(recipe: dict[str, Any], build_file: str) -> list[str]:
+    steps = {
+        "gradle": f"Add to the dependencies in {build_file}",
+        "gradle_android": f"Add to the android block in {build_file}",
+        "keep_rules": "For a minified build, add to proguard-rules.pro",
+    }
+    return [_block(heading, recipe[key]) for key, heading in steps.items() if recipe[key]]
+
+
+def _block(heading: str, lines: list[str]) -> str:
+    return f"\n{heading}:\n\n" + "\n".join(f"    {line}" for line in lines)

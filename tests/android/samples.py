@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -103,6 +104,13 @@ def picture(size=SIZE, seed=0):
     """Blots of colour."""
     blots = np.random.default_rng(seed).integers(0, 256, (6, 9, 3), np.uint8)
     return Image.fromarray(blots).resize(size, Image.Resampling.BICUBIC)
+
+
+@cache
+def scene():
+    """A street, if the reference data is here, and otherwise blots."""
+    frames = sorted(Path(__file__).resolve().parents[3].glob("shared/data/kitti-small/*/image_2/*"))
+    return Image.open(frames[3]).convert("RGB") if frames else picture((1242, 375))
 
 
 def put(path, content):

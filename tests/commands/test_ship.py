@@ -91,6 +91,62 @@ def test_a_model_that_ends_at_the_head_gets_the_gpu_and_a_decoder_but_no_mediapi
     assert "litert-gpu:" in out and "object Decoder" in out and "tasks-vision" not in out
 
 
+def test_it_says_what_each_runtime_adds_and_what_mediapipe_must_keep(squeezedet, app, tmp_path):
+    out = squeezedet("ship", put(tmp_path / "m.tflite", ours(True)), f"--app={app}").out
+    for words in ("2 MB for LiteRT", "KB for the builtin", "--runtime=builtin", "-keep class com.google.protobuf"):
+        assert words in out
+    assert "--runtime=builtin" not in squeezedet("ship", put(tmp_path / "f.tflite", ours()), f"--app={app}").out
+
+
+def test_its_json_holds_no_absolute_path(squeezedet, app, run, tmp_path):
+    done = squeezedet("ship", run, f"--app={app}", "--json", "--sources")
+    assert done.json["asset"] == f"project/{ASSETS}/middle.tflite" and str(tmp_path) not in done.out
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "place", "line"),
+    [
+        ("", ["--sources"], "com/example/app", "com.example.app"),
+        ('android { namespace = "in.shop.app" }', ["--sources"], "in/shop/app", "`in`.shop.app"),
+        ("android {\n    namespace 'a.b'\n}", ["--sources"], "a/b", "a.b"),
+        ("", ["--package=my.vision"], "my/vision", "my.vision"),
+    ],
+)
+def test_it_writes_the_detector_into_the_apps_package(squeezedet, app, run, script, flags, place, line):
+    put(app / "app/build.gradle.kts", f'plugins {{ id("com.android.application") }}\n{script}')
+    kotlin = squeezedet("ship", run, f"--app={app}", "--json", *flags).json["runtimes"]["LiteRT"]["kotlin"]
+    assert (app / f"app/src/main/java/{place}/Detector.kt").read_text() == f"package {line}\n\n{kotlin}"
+
+
+def test_it_replaces_its_own_detector_and_never_an_edited_one(squeezedet, app, run):
+    source = app / "app/src/main/java/com/example/app/Detector.kt"
+    for threshold in (0.5, 0.6):
+        assert squeezedet("ship", run, f"--app={app}", "--sources", f"--threshold={threshold}").status == 0
+        assert f"= {threshold}f" in source.read_text()
+    put(source, "// mine")
+    before = contents(app)
+    assert squeezedet("ship", run, f"--app={app}", "--sources", "--name=small", "--force").refused("Detector.kt")
+    assert contents(app) == before
+
+
+def test_ship_and_app_write_the_same_sources(squeezedet, app, run, tmp_path):
+    flags = ("--runtime=builtin", "--package=com.example.app")
+    assert squeezedet("app", run, f"--out={tmp_path / 'camera'}", *flags).status == 0
+    done = squeezedet("ship", run, f"--app={app}", "--asset=model.tflite", *flags)
+    assert 'path = file("src/main/cpp/squeezedet/CMakeLists.txt")' in done.out
+    shipped, whole = contents(app / "app/src/main"), contents(tmp_path / "camera/app/src/main")
+    del shipped["AndroidManifest.xml"]
+    assert "cpp/squeezedet/kernels.c" in shipped and shipped.items() <= whole.items()
+    again = ("--name=small", "--asset=model.tflite", "--force")
+    assert squeezedet("ship", run, f"--app={tmp_path / 'camera'}", *again, *flags).status == 0
+
+
+def test_a_module_with_no_namespace_needs_a_package(squeezedet, app, run):
+    put(app / "app/src/main/AndroidManifest.xml", "<manifest/>")
+    assert squeezedet("ship", run, f"--app={app}", "--sources").refused("namespace", "--package")
+    assert not (app / ASSETS).exists()
+
+
 def diverged():
     detector = narrow_detector()
     detector.kernels["conv1"][0, 0, 0, 0] = np.nan
@@ -109,7 +165,7 @@ def overflowing():
         (lambda: ours()[:5000], "damaged"),
         (lambda: ours()[:-30], "no labels"),
         (no_detector, "no metadata"),
-        (ssd, "custom operator TFLite_Detection_PostProcess"),
+        (lambda: ssd().replace(b"Detection_PostProcess", b"Detection_PostProcezz"), "custom operator TFLite_Det"),
         (lambda: with_labels(ours(), "a\nb\n"), "2 labels, but finds 3"),
         (lambda: with_labels(ours(False, False), "a\nb\nc\nd\n"), "4 labels, but finds 3"),
         (diverged, "NaN"),
