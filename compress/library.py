@@ -1,4 +1,4 @@
-"""Loading, saving and scoring, as `import compress` offers them."""
+"""Loading, saving, exporting and scoring, as `import compress` offers them. None of it needs TensorFlow."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,30 +6,39 @@ from typing import Any
 
 from compress.data.dataset import Dataset
 from compress.data.formats import open_dataset
-from compress.data.splits import select, with_splits
+from compress.data.splits import with_splits
+from compress.graph.model import Model
 from compress.lite.inspection import figures_of
-from compress.lite.runner import LiteDetector
-from compress.metrics.scoring import score_models
+from compress.metrics.scoring import score
 from compress.models import weights
-from compress.models.detector import Detector
 from compress.models.imported import any_weights
+from compress.reports.references import exported
+from compress.reports.rows import ModelFile
+from compress.reports.training_pictures import unseen_pictures
 
 
-def load_data(folder: str | Path, classes: Sequence[str] = ()) -> Dataset:
-    """A KITTI, VOC, COCO or YOLO data set, with seeded splits if it has none."""
-    return with_splits(open_dataset(Path(folder).expanduser(), classes))
+def load_data(folder: str | Path, classes: Sequence[str] = (), unlabelled: str | None = None) -> Dataset:
+    """A data set in any format that we read, with drawn splits if it has none."""
+    return with_splits(open_dataset(Path(folder).expanduser(), classes, unlabelled))
 
 
-def load_weights(path: str | Path, **about: Any) -> Detector:
+def load_weights(path: str | Path, **about: Any) -> Model:
     """`about` is for other projects' files: `input_size`, `padding`, `classes` and `anchors`."""
     return any_weights(Path(path).expanduser(), **about)
 
 
-def save_weights(detector: Detector, path: str | Path) -> None:
+def save_weights(detector: Model, path: str | Path) -> None:
     """Writes NAME.npz and NAME.json."""
     weights.save_weights(detector, Path(path).expanduser())
 
 
+def export(detector: Model, with_postprocess: bool = True) -> bytes:
+    """The bytes of its .tflite file. This machine remembers which pictures the file was trained on."""
+    return exported(detector, with_postprocess)
+
+
 def evaluate(file: bytes, data: Dataset, split: str = "val") -> dict[str, Any]:
     """A .tflite file's sizes and accuracy, under the keys of a report's row."""
-    return figures_of(file) | score_models([LiteDetector(file)], data, select(data, split))[0]
+    model = ModelFile("model", "the model", file)
+    pictures = unseen_pictures([model], data, split)
+    return figures_of(file) | score(data, pictures.samples, pictures.found_by([model])[0])

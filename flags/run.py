@@ -19,7 +19,11 @@ class RunFlags(DataFlags):
     train_split: str = flag("train", str, "What to train on: a split's name, or a file of image ids.")
     tune_split: str | None = flag(None, str, "What to make choices on. By default a part of the training split.")
 
-    max_size: int | None = flag(None, values.byte_count, "The most the download may weigh, such as 300KB.")
+    max_size: tuple[int, ...] = flag(
+        (),
+        values.byte_counts,
+        "The most the download may weigh, such as 300KB. Several give a model each: 100KB,200KB.",
+    )
     max_drop: float | None = flag(None, number(0, 100), "The most mAP, in points, to lose against the float model.")
     max_latency: float | None = flag(None, values.milliseconds, "The most a picture may take here, such as 20ms.")
     stages: tuple[str, ...] = flag(
@@ -28,7 +32,9 @@ class RunFlags(DataFlags):
     minutes: float = flag(30.0, number(), "Time to spend on training, over all stages. 0 does none.", clears="steps")
     steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes: slim:900,train:8000+4000.")
 
-    weights: Path | None = flag(None, values.path, "A trained detector to start from; train then runs only if named.")
+    weights: Path | None = flag(
+        None, values.path, "A trained detector or run folder to start from; train then runs only if named."
+    )
     padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
     head_classes: tuple[str, ...] = flag((), values.names, "For another project's --weights: its classes, in order.")
     backbone: str | None = flag(None, str, "A file of ImageNet weights, or none. By default they are downloaded once.")
@@ -43,11 +49,13 @@ class RunFlags(DataFlags):
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
     nms_iou: float | None = flag(None, number(0.01, 1), "Boxes of a class that overlap more than this are one object.")
     voting: bool | None = flag(None, values.truth, "true averages a box with those it suppresses, as new models do.")
-    max_detections: int | None = flag(None, whole(1, 300), "How many boxes the model gives at most. By default 100.")
+    max_detections: int | None = flag(
+        None, whole(1, 1000), "The most boxes that the model gives. By default 100, or more for crowds."
+    )
     postprocess: bool = flag(True, bool, "false ends the file at the head, for the GPU delegate.")
     licence: str | None = flag(None, str, "The weights' licence, for the model's metadata.")
 
-    speedup: float = flag(1.0, number(1, 100), "slim: aim to run this many times as fast as the full int8 model.")
+    speedup: float = flag(1.0, number(1, 100), "How many times as fast as the full int8 model it must run here.")
     bits: int = flag(6, whole(2, 8), "quantize: each kernel keeps at most 2^bits different values.")
     rounding: str = flag(
         "priced", one_of("priced", "nearest"), "quantize: priced spends bits where they matter; nearest does not."

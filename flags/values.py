@@ -94,5 +94,11 @@ def byte_count(text: str) -> int:
     return round(_quantity(text, units, "300KB or 1.2MB"))
 
 
+def byte_counts(text: str) -> tuple[int, ...]:
+    if re.search(r"(^|,) *\d+,\d{3}(?!\d)|(^|,) *\d+,.*[a-zA-Z]", text):
+        raise ValueError("give each size its unit and no commas within it, such as 1.2MB or 100KB,200KB")
+    return tuple(map(byte_count, text.split(",")))
+
+
 def milliseconds(text: str) -> float:
     return _quantity(text, {"": 1, "ms": 1, "s": 1000}, "20ms")

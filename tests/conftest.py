@@ -10,11 +10,12 @@ from compress.data.formats import open_dataset
 from compress.data.mosaic import Mosaics
 from compress.data.scenes import SIZE, generated_scenes
 from compress.data.splits import select
+from compress.graph.channels import channel_groups, with_channels
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector
-from compress.methods.channels import with_channels
 from compress.metrics.scoring import score_models
-from compress.models.detector import Description, new_detector
+from compress.models.architectures import new_detector
+from compress.tasks.convdet.task import ConvDet
 from compress.training.recipe import Augmentation, Recipe
 from pipelines.cli import main
 
@@ -87,10 +88,9 @@ def mosaics(scene_data):
 @pytest.fixture(scope="session")
 def narrow(scene_data):
     """An untrained SqueezeDet for the scenes, a quarter as wide, so that tests of training are quick."""
-    about = Description("squeezedet", scene_data.classes, SIZE, ((56, 30), (40, 40), (32, 50)), std=(64.0,) * 3)
-    wide = new_detector(about)
+    wide = new_detector("squeezedet", ConvDet(scene_data.classes, ((56, 30), (40, 40), (32, 50))), SIZE)
     thin = with_channels(
-        wide, {name: np.arange(max(12, len(bias) // 4)) for name, bias in list(wide.biases.items())[:-1]}
+        wide, {name: np.arange(max(12, each.size // 4)) for name, each in channel_groups(wide).items()}
     )
     return thin.with_weights({name: kernel * 1.8 for name, kernel in thin.kernels.items()})
 

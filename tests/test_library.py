@@ -25,9 +25,9 @@ def test_the_examples_in_the_docs_run(trained, scenes, squeezedet, tmp_path, mon
     assert "nowhere" in error
 
 
-def test_every_name_is_documented_and_only_compressing_needs_tensorflow():
+def test_every_name_is_documented_and_only_training_needs_tensorflow():
     assert all(re.search(rf"[`.]{name}\b", DOC.read_text()) for name in compress.__all__)
-    names = ", ".join(name for name in compress.__all__ if name != "compressed")
+    names = ", ".join(name for name in compress.__all__ if name not in ("compressed", "train", "to_keras"))
     code = f"from compress import {names}; import sys; sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=DOC.parents[1]).returncode == 0
 

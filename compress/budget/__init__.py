@@ -1,1 +1,1 @@
-"""Compressing to a budget: the searches that set the methods, and the bench that they work on."""
+"""Compressing to a budget: the searches that set the methods, what they work with, and the choice at the end."""

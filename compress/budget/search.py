@@ -1,4 +1,4 @@
-"""Searching along a one-way setting, such as the price of a bit, for where a budget is just met."""
+"""Searching along a one-way setting, such as λ, for where a budget is just met."""
 
 import math
 from collections.abc import Callable, Mapping

@@ -2,84 +2,94 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from compress.budget.aims import Aims
-from compress.budget.bench import Bench
-from compress.lite.inspection import download_bytes
+from compress.budget.context import Context
+from compress.budget.targets import Targets
+from compress.graph.channels import kept_channels, with_channels
+from compress.graph.cost import cost, storage
+from compress.graph.model import Model
 from compress.lite.runner import latencies_ms, latency_threads
-from compress.methods.calibrate import calibrated
-from compress.methods.channels import with_channels
-from compress.methods.probe import Probe
-from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
-from compress.models.detector import Detector
-from compress.models.work import work
+from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
+from compress.methods.statistics import LayerStatistics
+from compress.system.progress import doing
 
-RECOVERY_RATE = 0.15  # of the usual
-# What quantize will spend on a weight. Training makes up for lost channels better than for lost bits.
-_BITS_A_WEIGHT = {False: 2.6, True: 3.0}
-# The part of the allowed drop that slimming may take before any recovery; the rest is left for rounding.
-_DROP_SHARE = {False: 0.4, True: 1.5}
 _SHARES_TRIED = np.geomspace(1, 0.005, 32)  # of the parameters
-_LATENCY_MARGIN = 0.92
 _TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
 
 
-def slim(detector: Detector, bench: Bench) -> Detector:
-    thin = bench.once("untrained", lambda: _slimmed(detector, bench))
-    return thin if thin.parameters == detector.parameters else bench.recover(thin, RECOVERY_RATE)
+def slim(model: Model, context: Context) -> Model:
+    thin = context.store.once("untrained", lambda: _slimmed(model, context))
+    return thin if thin.parameters == model.parameters else context.tuner.fine_tune(thin, context.search.slim_rate)
 
 
-def _slimmed(detector: Detector, bench: Bench) -> Detector:
-    aims, probe = Aims(bench), Probe(detector, bench.examples())
-    moments = probe.moments(detector)
-    blocks = ranked_blocks(detector, moments)
-    ranges = calibrated(detector, bench.pictures(2)).ranges
+def _slimmed(start: Model, context: Context) -> Model:
+    calibration, targets, search = context.calibration, Targets(context), context.search
+    model = calibration.equalised(start)
+    statistics = LayerStatistics(model, calibration.examples(), calibration.settings)
+    moments = statistics.moments(model)
+    with doing("ranking channels"):
+        blocks = ranked_blocks(model, moments, calibration.settings)
+    in_int8, fast_enough = calibration.in_int8(model, 2), _speed_test(context)
 
-    def first(holds: Callable[[Detector], bool]) -> int:
+    def first(holds: Callable[[Model], bool], start: int = 0) -> int:
         """The fewest removals after which the bare int8 shape passes."""
 
         def passes(count: int) -> bool:
-            return holds(replace(with_channels(detector, kept_after(detector, order[:count])), ranges=ranges))
+            return holds(with_channels(in_int8, kept_after(model, order[:count])))
 
-        return bisect_left(range(len(order)), True, key=passes)
+        return start if passes(start) else bisect_left(range(len(order)), True, start, key=passes)
 
     # Time is given more and more weight, until a model that is small enough is also fast enough.
     for time_weight in _TIME_WEIGHTS:
-        order = removal_order(detector, blocks, time_weight)
-        counts = [first(partial(_small_enough, bench)), first(partial(_fast_enough, bench))]
-        if counts[1] <= counts[0]:
+        order = removal_order(model, blocks, time_weight)
+        small = first(partial(_small_enough, context))
+        if fast_enough(with_channels(in_int8, kept_after(model, order[:small]))):
             break
-    if aims.drop is not None:
-        allowed = aims.drop * _DROP_SHARE[bench.trains]
-        ladder = [first(lambda shape: shape.parameters <= share * detector.parameters) for share in _SHARES_TRIED]  # noqa: B023
+    count = first(fast_enough, small)
+    if targets.drop is not None:
+        allowed = targets.drop * (search.slim_drop_share_trained if context.tuner.trains else search.slim_drop_share)
+        ladder = [first(partial(_has_at_most, share * model.parameters)) for share in _SHARES_TRIED]
 
         def loses_too_much(count: int) -> bool:
-            return aims.drop_of(slimmed(detector, moments, kept_after(detector, order[:count]))) > allowed
+            return targets.drop_of(slimmed(model, moments, kept_after(model, order[:count]))) > allowed
 
-        counts.append(ladder[bisect_left(ladder, True, lo=1, key=loses_too_much) - 1])
+        count = max(count, ladder[bisect_left(ladder, True, lo=1, key=loses_too_much) - 1])
 
-    if not max(counts):
-        return detector
-    kept = kept_after(detector, order[: max(counts)])
-    return probe.follow(kept, {}).sweep(slimmed(detector, moments, kept))
+    if not count:
+        return start
+    chosen = kept_after(model, order[:count])
+    return statistics.follow(kept_channels(model, chosen), {}).reconstructed(slimmed(model, moments, chosen))
 
 
-def _small_enough(bench: Bench, shape: Detector) -> bool:
-    budget = bench.budget
+def _has_at_most(parameters: float, shape: Model) -> bool:
+    return shape.parameters <= parameters
+
+
+def _small_enough(context: Context, shape: Model) -> bool:
+    budget, search = context.budget, context.search
     if budget.max_size is None:
         return True
     if budget.rounding is None:
-        return download_bytes(bench.file(shape)) <= 0.95 * budget.max_size
-    return shape.parameters * min(_BITS_A_WEIGHT[bench.trains], 0.6 * budget.bits) / 8 <= budget.max_size
+        return context.evaluator.size(shape) <= 0.95 * budget.max_size
+    bits = search.bits_a_weight_trained if context.tuner.trains else search.bits_a_weight
+    return storage(shape) * min(bits, 0.6 * budget.bits) / 8 <= budget.max_size
 
 
-def _fast_enough(bench: Bench, shape: Detector) -> bool:
-    budget = bench.budget
-    if work(shape) * budget.speedup > work(bench.full):
-        return False
-    most = _LATENCY_MARGIN * (budget.max_latency or 0)
-    return not most or latencies_ms([bench.file(shape)], latency_threads())[0] <= most
+def _speed_test(context: Context) -> Callable[[Model], bool]:
+    """Whether an int8 model meets the budgets of time. Real files decide; the estimate only spares timing some."""
+    budget, margin, file = context.budget, context.search.latency_margin, context.evaluator.file
+    full = [file(context.calibration.in_int8(context.full, 2))] if budget.speedup > 1 else []
+
+    def fast_enough(shape: Model) -> bool:
+        if cost(shape) * budget.speedup > cost(context.full):
+            return False
+        if not (full or budget.max_latency):
+            return True
+        latency, *full_latency = latencies_ms([file(shape), *full], latency_threads())
+        limits = [budget.max_latency or np.inf, *(each / budget.speedup for each in full_latency)]
+        return latency <= margin * min(limits)
+
+    return fast_enough

@@ -8,8 +8,6 @@ from compress.data.anchors import fit_anchors
 from compress.data.boxes import sizes
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import Size, picture_size
-from compress.models import graph
-from compress.models.detector import Detector
 
 _SMALL_OBJECT = 36  # pixels: two cells of the head and a little more
 _FEWEST_PIXELS, _MOST_PIXELS = 256 * 256, 1248 * 384
@@ -24,6 +22,7 @@ class Shapes:
         objects = [sample.objects(classes) for sample in samples]
         shares = np.concatenate([sizes(boxes) / size for (boxes, _), size in zip(objects, self._pictures, strict=True)])
         labels = np.concatenate([labels for _, labels in objects])
+        self.most_objects = max(int((labels != IGNORED).sum()) for _, labels in objects)
         self._shares, self._labels = shares[labels != IGNORED], labels[labels != IGNORED]
 
     def input_size(self, stride: int) -> Size:
@@ -39,12 +38,10 @@ class Shapes:
         drawn = np.random.default_rng(0).choice(self._shares, 5000, p=weight / weight.sum())
         return fit_anchors(drawn * input_size, count)
 
-    def crop_size(self, detector: Detector) -> Size:
+    def crop_size(self, input_size: Size, stride: int) -> Size:
         """Large enough for nearly every object, and no larger than the input."""
-        input_size = detector.description.input_size
         large = np.quantile(self._shares * input_size, 0.95, axis=0) * 1.2
-        crop = _whole(np.minimum(np.maximum(large, _CROP), input_size), graph.stride(detector.graph))
-        return crop if detector.croppable else input_size
+        return _whole(np.minimum(np.maximum(large, _CROP), input_size), stride)
 
 
 def _whole(size: np.ndarray, stride: int) -> Size:

@@ -18,8 +18,12 @@ DTYPES: dict[int, np.dtype] = {
 }
 _TYPES = {dtype: code for code, dtype in DTYPES.items()}
 # The version at which each operator learnt int8. Runtimes and delegates go by it to tell what they can run.
-_INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3} | dict.fromkeys(
-    "ADD SUB MUL MINIMUM MAXIMUM MAX_POOL_2D AVERAGE_POOL_2D CONCATENATION PAD RELU GATHER DEQUANTIZE".split(),  # noqa: SIM905
+_INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3, "FULLY_CONNECTED": 4} | dict.fromkeys(
+    (
+        *("ADD", "SUB", "MUL", "MINIMUM", "MAXIMUM", "RELU", "RELU6", "LEAKY_RELU", "LOGISTIC", "SOFTMAX"),
+        *("MAX_POOL_2D", "AVERAGE_POOL_2D", "MEAN", "PAD", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
+        *("CONCATENATION", "STRIDED_SLICE", "TRANSPOSE", "GATHER", "DEQUANTIZE"),
+    ),
     2,
 )
 
@@ -30,6 +34,7 @@ class Grid:
 
     scale: float | np.ndarray
     zero: int = 0
+    axis: int = 0  # of the channels, where there is a scale for each
 
     @staticmethod
     def spanning(low: float, high: float) -> "Grid":
@@ -76,7 +81,9 @@ class Builder:
         entry = schema.TensorT(shape=np.array(shape, np.int32), type=_TYPES[np.dtype(dtype)])
         if grid:
             scale = np.atleast_1d(grid.scale).astype(np.float32)
-            entry.quantization = schema.QuantizationParametersT(scale=scale, zeroPoint=np.full(len(scale), grid.zero))
+            entry.quantization = schema.QuantizationParametersT(
+                scale=scale, zeroPoint=np.full(len(scale), grid.zero), quantizedDimension=grid.axis
+            )
         self.graph.tensors.append(entry)
         return Tensor(self, len(self.graph.tensors) - 1, tuple(shape), np.dtype(dtype), grid)
 
@@ -95,18 +102,19 @@ class Builder:
             self._small[key] = tensor
         return tensor
 
-    def op(self, name: str, inputs: Sequence[Tensor], *outputs: Tensor, options: Any = None) -> Tensor:
+    def op(
+        self, name: str, inputs: Sequence[Tensor], *outputs: Tensor, options: Any = None, version: int = 1
+    ) -> Tensor:
         """Adds a built-in operator, and gives back its first output."""
         code = getattr(schema.BuiltinOperator, name)
-        codes = [entry.builtinCode for entry in self.model.operatorCodes]
+        codes = [max(entry.builtinCode, entry.deprecatedBuiltinCode) for entry in self.model.operatorCodes]
         if code not in codes:
             codes.append(code)
             self.model.operatorCodes.append(
                 schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127))
             )
-        if inputs[0].dtype == np.int8:
-            entry = self.model.operatorCodes[codes.index(code)]
-            entry.version = max(entry.version, _INT8_VERSIONS.get(name, 1))
+        entry = self.model.operatorCodes[codes.index(code)]
+        entry.version = max(entry.version, version, _INT8_VERSIONS.get(name, 1) if inputs[0].dtype == np.int8 else 1)
         operator = schema.OperatorT(codes.index(code), [t.index for t in inputs], [t.index for t in outputs])
         if options is not None:
             operator.builtinOptions = options
@@ -142,6 +150,11 @@ class Builder:
     def real(self, x: Tensor) -> Tensor:
         """As float32: dequantized if it has a grid, and otherwise cast."""
         return x if x.dtype == np.float32 else self.op("DEQUANTIZE" if x.grid else "CAST", [x], self.tensor(x.shape))
+
+    def quantized(self, x: Tensor, grid: Grid) -> Tensor:
+        """As int8 on this grid."""
+        same = x.dtype == np.int8 and x.grid == grid
+        return x if same else self.op("QUANTIZE", [x], self.tensor(x.shape, np.int8, grid))
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         shape = np.empty(x.shape, []).reshape(shape).shape

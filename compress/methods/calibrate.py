@@ -5,35 +5,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from compress.models.detector import Detector
-from compress.models.graph import convs, scale_groups
-from compress.models.network import Network
-from compress.tasks.convdet.head import CANDIDATES, SCORE_FLOOR
+from compress.graph.forward import activations
+from compress.graph.model import Model
+from compress.graph.ranges import range_groups
+from compress.methods.settings import DEFAULTS, MethodSettings
+
+_NARROWEST = 1e-3
 
 
-def calibrated(detector: Detector, pictures: Sequence[np.ndarray]) -> Detector:
-    """`detector` with the ranges that its activations need on `pictures`, which makes it export as int8."""
-    network, head = Network(replace(detector, ranges={})), detector.head()
-    groups = scale_groups(detector.graph)
-    leaks = {layer.name for layer in convs(detector.graph) if layer.activation == "leaky"}
-    peaks, answers = [], []
+def calibrated(model: Model, pictures: Sequence[np.ndarray], settings: MethodSettings = DEFAULTS) -> Model:
+    """`model` with the ranges that its activations need on `pictures`, which makes it export as int8."""
+    groups, peaks, outputs = range_groups(model), [], []
     for pair in np.array_split(np.stack(pictures), max(1, len(pictures) // 2)):
-        outputs = network.activations(pair)
-        sides = {n: np.stack([f(outputs[n], (1, 2, 3)) for f in (np.min, np.max)], 1) for g in groups for n in g}
-        peaks += list(np.stack([np.max([np.abs(sides[name]) for name in group], 0) for group in groups], 1))
-        logits, confidence, offsets = head.split(outputs[detector.graph[-1].name].numpy())
-        best = np.argsort(-confidence)[: len(pair) * CANDIDATES // 3]
-        answers.append((logits[best], confidence[best], offsets[best]))
-    # A typical picture's peak: the rarer ones above it lose less by clipping than the rest would by a coarser step.
+        values = activations(model, pair)
+        sides = [np.max([_peaks(values[name], len(pair)) for name in group], 0) for group in groups]
+        peaks += list(np.stack(sides, 1))
+        outputs.append([values[name] for name in model.outputs])
+    typical, extreme = np.quantile(peaks, [settings.peak_quantile, 1], axis=0).tolist()
     ranges: dict[str, tuple[float, float]] = {}
-    for group, (below, above) in zip(groups, np.quantile(peaks, 0.75, axis=0).tolist(), strict=True):
-        ranges |= dict.fromkeys(group, (-below if leaks & set(group) else 0.0, max(above, 1e-3)))
+    for group, usual, most in zip(groups, typical, extreme, strict=True):
+        below, above = most if set(group) & set(model.outputs) else usual
+        ranges |= dict.fromkeys(group, (-max(below, 0.0), max(above, _NARROWEST)))
+    return replace(model, ranges=ranges | model.task.output_ranges(model, outputs))
 
-    # Only anchors that can become detections count. The rest reach far wider, and would coarsen the grid.
-    logits, confidence, offsets = (np.concatenate(part) for part in zip(*answers, strict=True))
-    floor = float(np.log(SCORE_FLOOR)) - 1
-    ranges["confidence"] = (floor, max(float(confidence.max()), 0.0) + 1)
-    for name, values in (("logits", logits), ("offsets", offsets)):
-        low, high = np.quantile(values, [0.001, 0.999])
-        ranges[name] = (min(1.25 * float(low), -1.0), max(1.25 * float(high), 1.0))
-    return replace(detector, ranges=ranges)
+
+def _peaks(x: np.ndarray, pictures: int) -> np.ndarray:
+    """[pictures, 2]: how far each reaches below zero and above it. A constant is the same for all."""
+    rows = x.reshape(min(len(x), pictures), -1)
+    return np.broadcast_to(np.stack([-rows.min(1), rows.max(1)], 1), (pictures, 2))

@@ -2,14 +2,14 @@
 
 import http.client
 import urllib.request
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from compress.errors import InputError
-from compress.models.detector import Detector
+from compress.graph.folding import reading_rgb
+from compress.graph.model import Model
 from compress.system.files import cache_folder, write
 
 URL = (
@@ -47,14 +47,13 @@ def keras_layers(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return layers
 
 
-def with_backbone(detector: Detector, path: Path) -> Detector:
-    """`detector` with the layers that the file has taken from it."""
+def with_backbone(model: Model, path: Path) -> Model:
+    """`model` with the layers that the file has taken from it."""
     try:
         layers = keras_layers(path)
         kernels, biases = ({name: layers[name][i] for name in LAYERS} for i in (0, 1))
-        if odd := [name for name in LAYERS if kernels[name].shape != detector.kernels[name].shape]:
+        if odd := [name for name in LAYERS if kernels[name].shape != model.kernels[name].shape]:
             raise ValueError(f"{odd[0]} has shape {kernels[odd[0]].shape}")
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path}: not SqueezeNet 1.1's weights ({error}). {_FIX}") from None
-    about = replace(detector.description, channel_order="bgr", mean=BGR_MEAN, std=(1.0, 1.0, 1.0))
-    return replace(detector.with_weights(kernels, biases), description=about).reading_rgb()
+    return reading_rgb(model.with_weights(kernels, biases), "bgr", BGR_MEAN, (1.0, 1.0, 1.0))

@@ -5,22 +5,21 @@ Neither format holds its classes, anchors or input size, so those are the projec
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from compress.errors import InputError
+from compress.graph.model import Model
+from compress.graph.operators.window import Padding
+from compress.models.architectures import sketched
 from compress.models.backbone import BGR_MEAN, keras_layers
-from compress.models.detector import Description, Detector, graph_of
-from compress.models.graph import convs
-from compress.models.weights import check_fit, load_weights
+from compress.models.weights import Description, assembled, load_weights
+from compress.tasks.convdet.task import ConvDet
 
+_CLASSES = ("car", "pedestrian", "cyclist")
 _ANCHORS = ((36, 37), (366, 174), (115, 59), (162, 87), (38, 90), (258, 173), (224, 108), (78, 170), (72, 43))
-_PAPER = Description("squeezedet", ("car", "pedestrian", "cyclist"), (1248, 384), _ANCHORS, "bgr", BGR_MEAN)
-_PAPER = replace(_PAPER, anchor_centres="spread", max_detections=64)
-_KERAS = replace(_PAPER, classes=_PAPER.classes[::-1], mean=(0.0, 0.0, 0.0), standardised=True)
-_PADDINGS = {(1242, 375): "valid", (1248, 384): "same"}
+_PADDINGS: dict[tuple[int, int], Padding] = {(1242, 375): "valid", (1248, 384): "same"}
 
 Layers = dict[str, tuple[np.ndarray, np.ndarray]]  # kernel and bias
 
@@ -28,37 +27,42 @@ Layers = dict[str, tuple[np.ndarray, np.ndarray]]  # kernel and bias
 def any_weights(
     path: Path,
     input_size: tuple[int, int] | None = None,
-    padding: str | None = None,
+    padding: Padding | None = None,
     classes: Sequence[str] = (),
     anchors: Sequence[tuple[float, float]] = (),
-) -> Detector:
+) -> Model:
     """The detector in a file of ours or of either project. The other arguments say what a project's file cannot."""
     if path.suffix.lower() in (".npz", ".json"):
         return load_weights(path)
     keras = path.suffix.lower() in (".hdf5", ".h5")
-    about, read = (_KERAS, _keras_layers) if keras else (_PAPER, _checkpoint_layers)
-    layers = _read(read, path)
+    layers = _read(_keras_layers if keras else _checkpoint_layers, path)
     if not keras and not (input_size and (padding := padding or _PADDINGS.get(input_size))):
         raise InputError(
             f"{path} does not say its geometry, and the wrong one shifts every box. Give --input_size=1242x375 (the "
             "published checkpoint) or --input_size=1248x384 (the later code), or another size with --padding."
         )
-    about = replace(about, input_size=input_size or about.input_size, padding=padding or "same")
-    about = replace(about, classes=tuple(classes) or about.classes, anchors=tuple(anchors) or about.anchors)
-    head = convs(graph_of(about))[-1]
-    if (width := layers[head.name][1].size) != head.width:
+    classes = tuple(classes) or (_CLASSES[::-1] if keras else _CLASSES)
+    task = ConvDet(classes, tuple(anchors) or _ANCHORS, "spread", max_detections=64)
+    if (width := layers["conv12"][1].size) != task.width(1):
         raise InputError(
-            f"{path}: its head has {width} channels, which is not {len(about.anchors)} anchors of {len(about.classes)} "
+            f"{path}: its head has {width} channels, which is not {len(task.anchors)} anchors of {len(classes)} "
             "classes. Give --anchors and --head_classes as it was trained."
         )
-    kernels, biases = ({name: pair[i].astype(np.float32) for name, pair in layers.items()} for i in (0, 1))
-    check_fit(detector := Detector(about, kernels, biases), path)
-    return detector.reading_rgb()
+    about = Description(
+        model="squeezedet",
+        input_size=input_size or (1248, 384),
+        padding=padding or "same",
+        channel_order="bgr",
+        mean=(0.0, 0.0, 0.0) if keras else BGR_MEAN,
+        standardised=keras,
+    )
+    arrays = {f"{name}/{part}": pair[i] for name, pair in layers.items() for i, part in enumerate(("kernel", "bias"))}
+    return assembled(about, task, arrays, path)
 
 
 def _read(read: Callable[[Path, list[str]], Layers], path: Path) -> Layers:
     try:
-        return read(path, [layer.name for layer in convs(graph_of(_PAPER))])
+        return read(path, list(sketched("squeezedet")[0].kernel_shapes))
     except (OSError, KeyError, ValueError) as error:
         raise InputError(
             f"{path}: not SqueezeDet weights ({error}). Give a .npz, a squeezedet-keras .hdf5, or a model.ckpt-N."

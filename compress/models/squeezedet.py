@@ -1,18 +1,22 @@
-"""SqueezeDet (Wu et al. 2016): SqueezeNet 1.1, two more fire modules and the ConvDet head."""
+"""SqueezeDet (Wu et al. 2016): SqueezeNet 1.1 and two more fire modules."""
 
-from compress.models.graph import INPUT, Concat, Conv, Graph, Node, Pool
+from compress.graph.node import INPUT
+from compress.graph.operators.layout import Concat
+from compress.graph.operators.spatial import MaxPool
+from compress.graph.operators.window import Padding
+from compress.graph.sketch import Sketch
 
 _SQUEEZE_WIDTHS = (16, 16, 32, 32, 48, 48, 64, 64, 96, 96)
 _POOLED_FIRES = (3, 5)
 
 
-def graph(head_width: int, padding: str) -> Graph:
-    nodes: list[Node] = [Conv("conv1", INPUT, 3, 64, 2, padding), Pool("pool1", "conv1", 3, 2, padding)]
+def squeezedet(net: Sketch, padding: Padding) -> dict[str, str]:
+    x = net.conv("conv1", INPUT, 3, 64, 2, padding)
+    x = net.add(MaxPool("pool1", (x,), (3, 3), (2, 2), padding))
     for number, width in enumerate(_SQUEEZE_WIDTHS, 2):
         fire = f"fire{number}"
-        squeeze = Conv(f"{fire}/squeeze1x1", nodes[-1].name, 1, width)
-        expands = [Conv(f"{fire}/expand{size}x{size}", squeeze.name, size, 4 * width) for size in (1, 3)]
-        nodes += [squeeze, *expands, Concat(fire, tuple(expand.name for expand in expands))]
+        x = net.conv(f"{fire}/squeeze1x1", x, 1, width)
+        x = net.add(Concat(fire, tuple(net.conv(f"{fire}/expand{size}x{size}", x, size, 4 * width) for size in (1, 3))))
         if number in _POOLED_FIRES:
-            nodes.append(Pool(f"pool{number}", fire, 3, 2, padding))
-    return (*nodes, Conv("conv12", nodes[-1].name, 3, head_width, activation=None))
+            x = net.add(MaxPool(f"pool{number}", (x,), (3, 3), (2, 2), padding))
+    return {"conv12": x}

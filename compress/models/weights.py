@@ -1,137 +1,182 @@
-"""Detectors on disk: NAME.npz with the arrays, and NAME.json with their description."""
+"""Models on disk: NAME.npz with the arrays, and NAME.json with the graph and the task."""
 
+import io
 import json
-import zipfile
-import zlib
-from dataclasses import MISSING, asdict, fields
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
+import msgspec
 import numpy as np
+from msgspec import Meta
 
 from compress.errors import InputError
-from compress.models.detector import ARCHITECTURES, Description, Detector, graph_of
-from compress.models.graph import convs
-from compress.system.files import read_text, replacing, write
+from compress.graph.folding import reading_rgb
+from compress.graph.model import NO_LICENCE, Model, Normalisation
+from compress.graph.node import INPUT, Node, Unsupported
+from compress.graph.operators import OPERATORS
+from compress.graph.operators.activations import LeakyRelu
+from compress.graph.operators.arithmetic import Constant
+from compress.graph.operators.layers import Layer
+from compress.graph.operators.window import Padding
+from compress.models.architectures import ARCHITECTURES, sketched
+from compress.system.arrays import read_arrays
+from compress.system.files import read_text
+from compress.system.outputs import Outputs
+from compress.tasks.convdet.task import ConvDet
+from compress.tasks.task import Task
 
-FORMAT = 1
-_MAX_ARRAY_BYTES = 2_000_000_000
+FORMAT = 2
+MAX_INPUT_PIXELS = 2048 * 2048
+TASKS = (ConvDet, Task)
+_NODE: Any = reduce(or_, OPERATORS)
+_SEEN = "seen"
+_MAX_DESCRIPTION_BYTES = 50_000_000
+_Finite = Annotated[float, Meta(gt=-1e30, lt=1e30)]
+_Positive = Annotated[float, Meta(gt=0, lt=1e30)]
+_Side = Annotated[int, Meta(gt=0, le=8192)]
 
 
-def save_weights(detector: Detector, path: Path, dtype: type = np.float32) -> None:
-    arrays: dict[str, Any] = {f"{name}/kernel": kernel.astype(dtype) for name, kernel in detector.kernels.items()}
-    arrays |= {f"{name}/bias": bias.astype(dtype) for name, bias in detector.biases.items()}
-    quantization = {"steps": detector.steps, "ranges": detector.ranges} if detector.steps else {}
-    with replacing(path.with_suffix(".npz")) as file:
-        np.savez_compressed(file, **arrays)
-    keys = {"format": FORMAT} | asdict(detector.description) | quantization
-    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in keys.items())
-    write(path.with_suffix(".json"), f"{{\n{lines}\n}}\n")
+class Description(msgspec.Struct, frozen=True, kw_only=True):
+    """The keys of the JSON file, besides the task's. One without `nodes` has the graph of its `model`."""
+
+    format: int = 1
+    model: str
+    input_size: tuple[_Side, _Side]
+    channel_order: Literal["rgb", "bgr"] = "rgb"
+    mean: Annotated[tuple[_Finite, ...], Meta(min_length=1, max_length=3)] = Normalisation().mean
+    std: Annotated[tuple[_Positive, ...], Meta(min_length=1, max_length=3)] = (1.0, 1.0, 1.0)
+    standardised: bool = False
+    padding: Padding = "same"
+    licence: str = NO_LICENCE
+    steps: dict[str, Annotated[tuple[_Positive, ...], Meta(min_length=1)]] = {}
+    ranges: dict[str, tuple[_Finite, _Finite]] = {}
+    outputs: tuple[str, ...] = ()
+    nodes: tuple[Any, ...] = ()
 
 
-def load_weights(path: Path) -> Detector:
-    """The detector in NAME.npz and NAME.json, given either."""
-    path, described = path.with_suffix(".npz"), path.with_suffix(".json")
+def described(model: Model) -> dict[str, Any]:
+    """The JSON file's keys that are not for each node, which a report shows too."""
+    mean, std, standardised = model.normalisation
+    padding = getattr(model.nodes[0], "padding", "same")
+    about: dict[str, Any] = {
+        "model": model.architecture,
+        "input_size": model.input_size,
+        "channel_order": "rgb",
+        "mean": mean,
+    }
+    about |= {"std": (std,) * len(mean), "standardised": standardised, "padding": padding, "licence": model.licence}
+    return msgspec.to_builtins(model.task) | about
+
+
+def weight_files(model: Model, name: str, dtype: type = np.float32) -> dict[str, bytes]:
+    """The contents of NAME.npz and NAME.json."""
+    arrays: dict[str, Any] = {f"{name}/value": value for name, value in model.constants.items()}
+    for layer in model.layers:
+        arrays[f"{layer.name}/kernel"], arrays[f"{layer.name}/bias"] = (
+            a.astype(dtype) for a in model.weights_of(layer)
+        )
+    arrays |= {_SEEN: np.frombuffer(model.seen, np.uint8)} if model.seen else {}
+    np.savez_compressed(packed := io.BytesIO(), **arrays)
+    quantization = {"steps": model.scales, "ranges": model.ranges} if model.scales else {}
+    keys = {"format": FORMAT} | described(model) | quantization | {"outputs": model.outputs, "nodes": model.nodes}
+    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(msgspec.to_builtins(value))}" for key, value in keys.items())
+    return {f"{name}.npz": packed.getvalue(), f"{name}.json": f"{{\n{lines}\n}}\n".encode()}
+
+
+def _stem(path: Path) -> str:
+    """The NAME, which may hold dots of its own."""
+    return path.stem if path.suffix.lower() in (".npz", ".json") else path.name
+
+
+def save_weights(model: Model, path: Path, dtype: type = np.float32) -> None:
+    folder, files = Outputs(path.parent, "Move it, or give another name."), weight_files(model, _stem(path), dtype)
+    folder.check(files)
+    for name, content in files.items():
+        folder.write(name, content)
+
+
+def weight_paths(path: Path) -> tuple[Path, Path]:
+    """NAME.npz and NAME.json, given either or NAME."""
+    return path.with_name(f"{_stem(path)}.npz"), path.with_name(f"{_stem(path)}.json")
+
+
+def load_weights(path: Path) -> Model:
+    path, description = weight_paths(path)
     arrays = read_arrays(path)
     try:
-        keys = json.loads(read_text(described, 10_000_000))
+        keys = msgspec.json.decode(read_text(description, _MAX_DESCRIPTION_BYTES), type=dict[str, Any])
+        if keys.get("format", 1) not in (1, FORMAT):
+            raise ValueError(f'"format" is not 1 or {FORMAT}, and a later one needs a later squeezedet')
+        about = msgspec.convert(keys, Description)
+        nodes = msgspec.convert(about.nodes, tuple[_NODE, ...])  # type: ignore[valid-type]
+        task = msgspec.convert({"task": "convdet"} | keys, reduce(or_, TASKS))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{described}: not JSON ({error}). Mend it: docs/formats.md lists its keys.") from None
-    description = _description(keys, described)
-    layers = [layer.name for layer in convs(graph_of(description))]
-    wanted = [f"{layer}/{part}" for layer in layers for part in ("kernel", "bias")]
-    if odd := sorted(set(wanted) ^ set(arrays)):
-        has = "lacks" if odd[0] in wanted else "has an extra"
-        raise InputError(f"{path}: {has} array {odd[0]}, so it is no {description.model}. Check {described.name}.")
-    kernels, biases = ({n: arrays[f"{n}/{part}"].astype(np.float32) for n in layers} for part in ("kernel", "bias"))
-    ranges = {name: (low, high) for name, (low, high) in keys.get("ranges", {}).items()}
-    detector = Detector(description, kernels, biases, keys.get("steps", {}), ranges)
-    check_fit(detector, path)
-    return detector.reading_rgb()
+        raise InputError(f"{description}: {error}. Mend it: docs/formats.md lists its keys.") from None
+    return assembled(msgspec.structs.replace(about, nodes=nodes), task, arrays, path)
 
 
-def read_arrays(path: Path, fix: str = "Check the path, or restore it.") -> dict[str, np.ndarray]:
+def assembled(about: Description, task: Task, arrays: Mapping[str, np.ndarray], path: Path) -> Model:
+    """The model, if the arrays in `path` fit each other and their description."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _MAX_ARRAY_BYTES:
-                raise ValueError(f"past the limit of {_MAX_ARRAY_BYTES:,} bytes")
-        with np.load(path) as stored:
-            arrays = dict(stored)
-        if odd := [name for name, array in arrays.items() if getattr(array, "dtype", np.dtype(str)).kind not in "biuf"]:
-            raise ValueError(f"{odd[0]} is not numbers")
-        return arrays
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: not readable as .npz arrays ({error}). {fix}") from None
+        if not about.nodes:
+            about, task = _with_graph(about, task)
+        model = _model(about, task, arrays)
+        _check(model)
+        return reading_rgb(model, about.channel_order, about.mean, about.std)
+    except (ValueError, Unsupported) as error:
+        raise InputError(f"{path}: {error}. Check it against its description: docs/formats.md has the rules.") from None
 
 
-def check_fit(detector: Detector, path: Path) -> None:
-    """Refuses weights whose layers do not fit each other or their description."""
-    for name, kernel in detector.kernels.items():
-        if kernel.ndim != 4 or not kernel.size or detector.biases[name].shape != kernel.shape[3:]:
-            raise InputError(f"{path}: {name} must be a kernel (height, width, in, out) with a bias (out). Save it so.")
-        if not (np.isfinite(kernel).all() and np.isfinite(detector.biases[name]).all()):
-            raise InputError(f"{path}: {name} holds NaN or infinity. Use weights from before training diverged.")
-    shapes, layers = detector.shapes(), convs(detector.graph)
-    for layer in layers:
-        if (reads := detector.kernels[layer.name].shape[2]) != (given := shapes[layer.source][2]):
-            raise InputError(f"{path}: {layer.name} reads {reads} channels, but is given {given}. Check its layers.")
-    *grid, width = shapes[layers[-1].name]
-    if width != layers[-1].width:
-        about = detector.description
-        raise InputError(
-            f"{path}: the head has {width} channels, but {len(about.anchors)} anchors and {len(about.classes)} "
-            f"classes need {layers[-1].width}. Correct the anchors or classes in its description."
-        )
-    if min(grid) < 1:
-        raise InputError(f"{path}: input_size leaves the head no cells. Give the size that it was trained at.")
+def _with_graph(about: Description, task: Task) -> tuple[Description, Task]:
+    """Format 1 names its architecture, and gives the range of a layer's activation under the layer's name."""
+    if about.model not in ARCHITECTURES or not isinstance(task, ConvDet):
+        raise ValueError(f'"model" is {json.dumps(about.model)[:60]}, which is none of {", ".join(ARCHITECTURES)}')
+    net, outputs = sketched(about.model, about.padding)
+    ranges = dict(about.ranges)
+    for node in net.nodes:
+        if node.name.endswith("/activation") and node.inputs[0] in ranges:
+            low, high = ranges[node.name] = ranges.pop(node.inputs[0])
+            ranges |= {node.inputs[0]: (low / node.slope, high)} if isinstance(node, LeakyRelu) else {}
+    task = msgspec.structs.replace(
+        task, shared_classes=task.shared_classes or ARCHITECTURES[about.model].shared_classes
+    )
+    return msgspec.structs.replace(about, nodes=tuple(net.nodes), outputs=outputs, ranges=ranges), task
 
 
-def _numbers(value: Any, *shape: int, above: float = 0) -> bool:
-    """Whether `value` is numbers above `above`, nested as `shape`, in which -1 is any length."""
-    if not shape:
-        return type(value) in (int, float) and above < value < np.inf
-    right_length = isinstance(value, list) and len(value) > 0 and shape[0] in (-1, len(value))
-    return right_length and all(_numbers(item, *shape[1:], above=above) for item in value)
+def _model(about: Description, task: Task, arrays: Mapping[str, np.ndarray]) -> Model:
+    owners: dict[str, type[Node]] = {"kernel": Layer, "bias": Layer, "value": Constant}
+    names = {part: [node.name for node in about.nodes if isinstance(node, kind)] for part, kind in owners.items()}
+    wanted = {f"{name}/{part}" for part in names for name in names[part]}
+    if odd := sorted(wanted ^ (set(arrays) - {_SEEN})):
+        raise ValueError(f"{'lacks' if odd[0] in wanted else 'has an extra'} array {odd[0]}")
+    if broken := sorted(name for name in wanted if not np.isfinite(arrays[name]).all()):
+        raise ValueError(f"{broken[0]} holds NaN or infinity, as after training has diverged")
+    if len(about.mean) != len(about.std):
+        raise ValueError('"mean" and "std" must be equally long')
+    kernels, biases, constants = ({n: arrays[f"{n}/{part}"].astype(np.float32) for n in names[part]} for part in names)
+    model = Model(about.nodes, about.outputs, about.input_size, task, kernels, biases, constants)
+    seen = arrays[_SEEN].tobytes() if _SEEN in arrays else b""
+    model = replace(model, scales=about.steps, ranges=about.ranges, architecture=about.model, licence=about.licence)
+    return replace(model, normalisation=Normalisation(about.mean, 1.0, about.standardised), seen=seen)
 
 
-def _names(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(n, str) for n in value) and 0 < len(set(value)) == len(value)
-
-
-_RULES: dict[str, tuple[Any, str]] = {
-    "format": (lambda v: v == FORMAT, f"{FORMAT} (a later one needs a later squeezedet)"),
-    "model": (lambda v: v in list(ARCHITECTURES), " or ".join(ARCHITECTURES)),
-    "classes": (_names, "a list of different names"),
-    "input_size": (lambda v: _numbers(v, 2) and all(type(n) is int and n <= 8192 for n in v), "[width, height]"),
-    "anchors": (lambda v: _numbers(v, -1, 2), "a list of [width, height]"),
-    "channel_order": (lambda v: v in ("rgb", "bgr"), '"rgb" or "bgr"'),
-    "mean": (lambda v: _numbers(v, 3, above=-np.inf), "three numbers"),
-    "std": (lambda v: _numbers(v, 3), "three positive numbers"),
-    "anchor_centres": (lambda v: v in ("cell", "spread"), '"cell" or "spread"'),
-    "padding": (lambda v: v in ("same", "valid"), '"same" or "valid"'),
-    "nms_iou": (lambda v: _numbers(v) and v <= 1, "a number from 0 to 1"),
-    "max_detections": (lambda v: type(v) is int and v > 0, "a positive whole number"),
-    "steps": (lambda v: isinstance(v, dict) and all(_numbers(n, -1) for n in v.values()), "a list for each layer"),
-    "ranges": (
-        lambda v: isinstance(v, dict) and all(_numbers(n, 2, above=-np.inf) for n in v.values()),
-        "[low, high] for each layer",
-    ),
-    "standardised": (lambda v: isinstance(v, bool), "true or false"),
-    "voting": (lambda v: isinstance(v, bool), "true or false"),
-    "shared_classes": (lambda v: isinstance(v, bool), "true or false"),
-    "licence": (lambda v: isinstance(v, str), "text"),
-}
-
-
-def _description(keys: Any, path: Path) -> Description:
-    if not isinstance(keys, dict):
-        raise InputError(f"{path}: not a JSON object. docs/formats.md lists its keys.")
-    required = {field.name for field in fields(Description) if field.default is MISSING}
-    for key, (holds, form) in _RULES.items():
-        if (key in keys or key in required) and not holds(keys.get(key)):
-            raise InputError(f'{path}: "{key}" is {json.dumps(keys.get(key))[:60]}. Make it {form}.')
-    return Description(**{field.name: _frozen(keys[field.name]) for field in fields(Description) if field.name in keys})
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _check(model: Model) -> None:
+    known = {INPUT}
+    for node in model.nodes:
+        if node.name in known or not known.issuperset(node.inputs) or not (node.inputs or isinstance(node, Constant)):
+            raise ValueError(f"node {node.name} must have a name of its own, and read earlier nodes")
+        known.add(node.name)
+    if not model.outputs or not known.issuperset(model.outputs):
+        raise ValueError('"outputs" must name nodes')
+    if np.prod(model.input_size) > MAX_INPUT_PIXELS:
+        raise ValueError(f'"input_size" is past the limit of {MAX_INPUT_PIXELS:,} pixels')
+    if min(map(min, model.shapes.values())) < 1:
+        raise ValueError('"input_size" leaves the head no cells, so it is not the size that was trained at')
+    for name, scale in model.scales.items():
+        if name not in model.biases or len(scale) not in (1, len(model.biases[name])):
+            raise ValueError(f'"steps" of {name} must be one, or one for each of a layer\'s outputs')
+    model.task.check(model)

@@ -1,6 +1,11 @@
 """YOLO's two networks (Redmon et al. 2016) with a 3×3 convolution in place of their dense layers (Do, Lee and Kim)."""
 
-from compress.models.graph import INPUT, Concat, Conv, Graph, Node, Pool
+from compress.graph.node import INPUT
+from compress.graph.operators.activations import LeakyRelu
+from compress.graph.operators.layout import Concat
+from compress.graph.operators.spatial import MaxPool
+from compress.graph.operators.window import Padding
+from compress.graph.sketch import Sketch
 
 _FAST_WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 1024, 1024)
 _FAST_POOLED = 6
@@ -19,40 +24,34 @@ _INCEPTIONS = {
 _POOLED_INCEPTIONS = ("3b", "4e")
 
 
-def fast_yolo(head_width: int, padding: str) -> Graph:
-    nodes: list[Node] = []
+def fast_yolo(net: Sketch, padding: Padding) -> dict[str, str]:
+    x = INPUT
     for number, width in enumerate(_FAST_WIDTHS, 1):
-        nodes.append(Conv(f"conv{number}", nodes[-1].name if nodes else INPUT, 3, width, activation="leaky"))
+        x = net.conv(f"conv{number}", x, 3, width, activation=LeakyRelu)
         if number <= _FAST_POOLED:
-            nodes.append(Pool(f"pool{number}", nodes[-1].name, 2, 2, padding))
-    return (*nodes, Conv("head", nodes[-1].name, 3, head_width, activation=None))
+            x = net.add(MaxPool(f"pool{number}", (x,), (2, 2), (2, 2), padding))
+    return {"head": x}
 
 
-def googlenet(head_width: int, padding: str) -> Graph:
-    nodes: list[Node] = [
-        Conv("conv1", INPUT, 7, 64, 2, padding),
-        Pool("pool1", "conv1", 3, 2, padding),
-        Conv("conv2/reduce", "pool1", 1, 64),
-        Conv("conv2/3x3", "conv2/reduce", 3, 192),
-        Pool("pool2", "conv2/3x3", 3, 2, padding),
-    ]
+def googlenet(net: Sketch, padding: Padding) -> dict[str, str]:
+    def pool(name: str, x: str) -> str:
+        return net.add(MaxPool(name, (x,), (3, 3), (2, 2), padding))
+
+    x = pool("pool1", net.conv("conv1", INPUT, 7, 64, 2, padding))
+    x = pool("pool2", net.conv("conv2/3x3", net.conv("conv2/reduce", x, 1, 64), 3, 192))
     for number, widths in _INCEPTIONS.items():
-        name, source = f"inception{number}", nodes[-1].name
-        nodes += [
-            Conv(f"{name}/1x1", source, 1, widths[0]),
-            Conv(f"{name}/reduce3x3", source, 1, widths[1]),
-            Conv(f"{name}/3x3", f"{name}/reduce3x3", 3, widths[2]),
-            Conv(f"{name}/reduce5x5", source, 1, widths[3]),
-            Conv(f"{name}/5x5", f"{name}/reduce5x5", 5, widths[4]),
-            Pool(f"{name}/pool", source, 3, 1),
-            Conv(f"{name}/projection", f"{name}/pool", 1, widths[5]),
-            Concat(name, tuple(f"{name}/{branch}" for branch in ("1x1", "3x3", "5x5", "projection"))),
-        ]
+        x = _inception(net, f"inception{number}", x, widths)
         if number in _POOLED_INCEPTIONS:
-            nodes.append(Pool(f"pool{number}", name, 3, 2, padding))
-    return (
-        *nodes,
-        Conv("conv6", nodes[-1].name, 3, 1024, 2, activation="leaky"),
-        Conv("conv7", "conv6", 3, 1024, activation="leaky"),
-        Conv("head", "conv7", 3, head_width, activation=None),
+            x = pool(f"pool{number}", x)
+    x = net.conv("conv6", x, 3, 1024, 2, activation=LeakyRelu)
+    return {"head": net.conv("conv7", x, 3, 1024, activation=LeakyRelu)}
+
+
+def _inception(net: Sketch, name: str, x: str, widths: tuple[int, ...]) -> str:
+    branches = (
+        net.conv(f"{name}/1x1", x, 1, widths[0]),
+        net.conv(f"{name}/3x3", net.conv(f"{name}/reduce3x3", x, 1, widths[1]), 3, widths[2]),
+        net.conv(f"{name}/5x5", net.conv(f"{name}/reduce5x5", x, 1, widths[3]), 5, widths[4]),
+        net.conv(f"{name}/projection", net.add(MaxPool(f"{name}/pool", (x,), (3, 3), (1, 1))), 1, widths[5]),
     )
+    return net.add(Concat(name, branches))

@@ -55,11 +55,11 @@ class ModelReference:
         return self.figure("threshold") if own is None else own
 
 
-def exported(model: Any) -> bytes:
+def exported(model: Any, with_postprocess: bool = True) -> bytes:
     """The file of a model in memory, which is then known to have seen what the model has."""
     from compress.lite.export import export
 
-    file = export(model)
+    file = export(model, with_postprocess)
     if seen := getattr(model, "seen", None):
         remember(file, Seen.from_bytes(seen))
     return file

@@ -13,7 +13,7 @@ from compress.metrics.overlaps import labels_of, overlaps_of
 _LEAST = 0.25  # the weight of an object that is found perfectly, beside 1 more for one that is missed
 
 
-def focus_of(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> Focus:
+def hard_examples_in(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> Focus:
     """Hard-example mining. A mistake weighs about what it costs in AP: an object by the share of its class that
     outscores it, and a false alarm by the share that it outscores."""
     verdicts = match_detections(data, overlaps_of(labels_of(samples), found))

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,14 @@ import numpy as np
 
 from compress.data.mosaic import Focus, Mosaics
 from compress.errors import InputError
-from compress.models.detector import Detector
-from compress.models.network import KernelMaker, Network, free_kernel
-from compress.models.weights import read_arrays
+from compress.graph.model import Model
+from compress.system.arrays import read_arrays
 from compress.system.files import replacing
 from compress.system.framework import tf
-from compress.tasks.convdet.assignment import Assigner, Targets, by_cell
-from compress.tasks.convdet.losses import training_loss
 from compress.training import workers
 from compress.training.batches import batches
+from compress.training.kernels import Kernel, KernelMaker
+from compress.training.network import Network
 from compress.training.optimizers import OPTIMIZERS
 from compress.training.recipe import Recipe
 
@@ -32,14 +30,14 @@ _EARLY_REFRESHES = (2, 8, 20)
 
 @dataclass(frozen=True)
 class Job:
-    detector: Detector
+    model: Model
     recipe: Recipe
     steps: int | None = None  # None: as many as fit `seconds`, going by how long the warm-up takes
     seconds: float = 0.0
-    kernel: KernelMaker = free_kernel
-    teacher: Detector | None = None
-    focus: Focus | None = None
-    paces: Mapping[str, float] = field(default_factory=dict)  # by layer: its share of the rate, where that is not 1
+    kernel: KernelMaker = Kernel
+    teacher: Model | None = None
+    hard_examples: Focus | None = None
+    multipliers: Mapping[str, float] = field(default_factory=dict)  # of the learning rate, by layer, where not 1
     bfloat16: bool = False  # whether a machine that is faster in it may use it
 
 
@@ -49,21 +47,21 @@ class History:
 
     steps: int | None
     losses: list[float] = field(default_factory=list)  # one for each step taken
-    maps: list[tuple[int, float]] = field(default_factory=list)  # (step, mAP), added by whoever watches
+    maps: list[tuple[int, float]] = field(default_factory=list)  # (step, mAP), added by a callback
     seconds: float = 0.0
 
 
-Watcher = Callable[[History, Network], None]
+Callback = Callable[[History, Network], None]
 
 
 def train(
-    job: Job, mosaics: Mosaics, checkpoint: Path | None = None, watch: Watcher = lambda *_: None
-) -> tuple[Detector, History]:
-    """Trains to the end of `job`, from `checkpoint` if that exists. `watch` is called after every step."""
+    job: Job, mosaics: Mosaics, checkpoint: Path | None = None, callback: Callback = lambda *_: None
+) -> tuple[Model, History]:
+    """Trains to the end of `job`, from `checkpoint` if that exists. `callback` is called after every step."""
     fix = "Delete it, and this stage starts again."
     state = read_arrays(checkpoint, fix) if checkpoint and checkpoint.exists() else None
     workers.from_chief((job, state))
-    return _loop(job, state, mosaics, checkpoint, watch)
+    return _loop(job, state, mosaics, checkpoint, callback)
 
 
 def assist(mosaics: Mosaics) -> None:
@@ -78,13 +76,13 @@ def dismiss() -> None:
 
 @workers.noticing_loss()
 def _loop(
-    job: Job, state: dict[str, np.ndarray] | None, mosaics: Mosaics, checkpoint: Path | None, watch: Watcher
-) -> tuple[Detector, History]:
+    job: Job, state: dict[str, np.ndarray] | None, mosaics: Mosaics, checkpoint: Path | None, callback: Callback
+) -> tuple[Model, History]:
     recipe, learner, history = job.recipe, _Learner(job), History(job.steps)
     if state:
         history = learner.restore(state)
-    mosaics = mosaics.focused(job.focus) if job.focus else mosaics
-    stream = batches(mosaics, recipe, learner.assigner, len(history.losses), learner.slots)
+    mosaics = mosaics.focused(job.hard_examples) if job.hard_examples else mosaics
+    stream = batches(mosaics, recipe, learner.objective, len(history.losses), learner.slots)
     saved, durations = time.monotonic(), []
     while (step := len(history.losses)) != history.steps:
         start, steps = time.monotonic(), history.steps or recipe.warmup
@@ -107,13 +105,13 @@ def _loop(
             # One machine's clock decides, so that all stop at the same step.
             more = (job.seconds - history.seconds) / (1.05 * float(np.median(durations)))
             history.steps = workers.from_chief(recipe.warmup + max(recipe.warmup, round(more)))
-        watch(history, learner.network)
+        callback(history, learner.network)
         if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
             with replacing(checkpoint) as file:
                 np.savez(file, **learner.state(history))
             saved = time.monotonic()
     learner.network.advance(1.0)
-    return learner.network.detector(), history
+    return learner.network.model(), history
 
 
 class _Learner:
@@ -127,42 +125,39 @@ class _Learner:
         self._share = recipe.batch // count
         self.slots = [replica * self._share + i for replica in self._replicas for i in range(self._share)]
         arithmetic = workers.fast_arithmetic() if job.bfloat16 else "float32"
-        self.network = Network(job.detector, job.kernel, arithmetic)
+        self.network = Network(job.model, job.kernel, arithmetic)
         self._teacher = job.teacher and Network(job.teacher, arithmetic=arithmetic)
-        self._head = job.detector.head(recipe.augmentation.canvas)
-        by_fit = Assigner(self._head, recipe.anchors_per_object)
-        self.assigner = partial(by_cell, self._head) if recipe.loss == "yolo" else by_fit
-        self._rates = self.network.rates(
-            dict(job.paces) | dict.fromkeys(list(job.detector.kernels)[: recipe.frozen], 0)
-        )
-        self._rules = [OPTIMIZERS[recipe.optimizer](variable.shape) for variable, *_ in self._rates]
+        self.objective = job.model.task.objective(job.model, recipe)
+        frozen = dict.fromkeys((layer.name for layer in job.model.layers[: recipe.frozen]), 0.0)
+        self._trained = self.network.trained({**job.multipliers, **frozen})
+        self._rules = [OPTIMIZERS[recipe.optimizer](each.variable.shape) for each in self._trained]
         self._variables = [*self.network.variables, *(variable for rule in self._rules for variable in rule.state)]
         self.step = tf.function(self._step, autograph=False)
 
-    def _gradients(self, pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor) -> list[tf.Tensor]:
-        """One replica's sums: answering anchors, loss, and then each variable's gradient."""
-        variables = [variable for variable, *_ in self._rates]
-        taught = self._teacher.call(pixels) if self._teacher else None
+    def _gradients(self, seed: tf.Tensor, pixels: tf.Tensor, *targets: tf.Tensor) -> list[tf.Tensor]:
+        """One replica's sums: what the loss is divided by, the loss, and then each variable's gradient."""
+        variables = [each.variable for each in self._trained]
+        taught = self._teacher(pixels) if self._teacher else None
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(variables)
-            output = self.network.call(pixels, self._recipe.dropout)
-            loss = training_loss(self._recipe.loss, self._head, output, Targets(labels, boxes), taught)
-        answering = tf.reduce_sum(tf.cast(labels >= 0, tf.float32))
-        return [answering, loss, *map(tf.convert_to_tensor, tape.gradient(loss, variables))]
+            loss, count = self.objective.loss(self.network(pixels, self._recipe.dropout, seed), targets, taught)
+        gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
+        return list(map(tf.convert_to_tensor, (count, loss, *gradients)))
 
     def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
         def shard(replica: int) -> tuple[tf.Tensor, ...]:
             first = self._replicas.index(replica) * self._share
-            return tuple(part[first : first + self._share] for part in batch)
+            seed = tf.stack([(self._recipe.seed * 1024 + replica) % 2**31, tf.cast(step, tf.int32)])
+            return (seed, *(part[first : first + self._share] for part in batch))
 
-        answering, *totals = workers.summed(self._gradients, shard)
-        loss, *gradients = (total / tf.maximum(answering, float(self._recipe.batch)) for total in totals)
+        count, *totals = workers.summed(self._gradients, shard)
+        loss, *gradients = (total / tf.maximum(count, float(self._recipe.batch)) for total in totals)
         gradients, norm = tf.clip_by_global_norm(gradients, self._recipe.clip)
-        for (variable, size, pace), rule, gradient in zip(self._rates, self._rules, gradients, strict=True):
+        for (variable, size, multiplier), rule, gradient in zip(self._trained, self._rules, gradients, strict=True):
             change = rule.direction(gradient, step) * (size if rule.RELATIVE else 1.0)
             if self._recipe.weight_decay and variable.shape.rank > 1:
                 change += self._recipe.weight_decay * variable
-            variable.assign_sub(rate * pace * change)
+            variable.assign_sub(rate * multiplier * change)
         return tf.where(tf.math.is_finite(norm), loss, norm)
 
     def refresh(self) -> None:

@@ -1,6 +1,16 @@
 """How to train: the settings of the one training loop."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+
+class Length(NamedTuple):
+    steps: int | None
+    seconds: float = 0.0  # in place of steps
+
+    @staticmethod
+    def of(seconds: float) -> "Length":
+        return Length(None, round(seconds, 3)) if seconds else Length(0)
 
 
 @dataclass(frozen=True)

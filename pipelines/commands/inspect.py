@@ -19,8 +19,7 @@ from compress.data.location import data_name
 from compress.data.pictures import Size, picture_size
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
-from compress.models.graph import stride
-from compress.models.squeezedet import graph
+from compress.models.architectures import stride_of
 from compress.reports.tables import Row
 from compress.system.names import printable, shown
 from compress.system.outputs import Outputs
@@ -107,7 +106,7 @@ def _fitted(
     train = set(data.splits["train"])
     basis = samples if train.isdisjoint(shares) else [sample for sample in samples if sample.id in train]
     shapes = Shapes(basis, data.classes)
-    input_size = flags.input_size or shapes.input_size(stride(graph(1, "same")))
+    input_size = flags.input_size or shapes.input_size(stride_of("squeezedet"))
     anchors = flags.anchors or shapes.anchors(input_size)
     boxes = np.concatenate(list(shares.values())) * input_size
     fit = shape_iou(boxes, np.array(anchors, float)).max(1)

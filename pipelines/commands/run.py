@@ -1,100 +1,103 @@
 """`squeezedet run`. A finished run answers from its report, before anything slow is imported."""
 
-import glob
 import json
 import os
-import stat
-from collections.abc import Iterator
-from dataclasses import replace
+import re
 from pathlib import Path
 
-from compress.data.scenes import generated_scenes
+from compress.data.location import data_name
+from compress.data.summary import what_was_read
 from compress.errors import InputError
+from compress.models.weights import weight_paths
 from compress.reports import summary
 from compress.reports.document import read_report
 from compress.reports.pages import FILES
 from compress.reports.tables import as_text, models_table
-from compress.system.files import write
-from flags.parsing import as_flagfile
+from compress.reports.training_pictures import RUN_RECORD
+from compress.stages import STAGES
+from compress.stages.settings import Settings, row_names
+from compress.system.progress import doing, say
 from flags.run import RunFlags
-from pipelines.run.folder import digest, locked, read_record, write_record
-from pipelines.run.plan import Plan, make_plan, stages_of
+from pipelines.run import migration
+from pipelines.run.folder import FLAGS, SPLITS, RunFolder
+from pipelines.run.planning import plan_of, settings_of, weights_path
+from pipelines.run.stamps import stamp_of_inputs, stamp_of_outputs
+
+_FINISHED = "stages/finished.json"
 
 
 def main(flags: RunFlags, arguments: list[str]) -> int:
     if arguments:
         raise InputError(f"{arguments[0]}: run takes only flags. Give the data as --data=DIR.")
-    stages_of(flags)
-    if flags.data and not flags.data.is_dir():
-        raise InputError(f"--data={flags.data}: no such folder. Give the folder that holds the pictures and labels.")
-    run = flags.out or Path("runs") / (flags.preset or (flags.data or Path()).resolve().name)
-    shared = bool(os.environ.get("TF_CONFIG"))
-    if shared and _assisted(flags):
+    settings, name = settings_of(flags), data_name(flags.data) if flags.data else "demo"
+    run, shared = RunFolder(flags.out or Path("runs", flags.preset or name)), bool(os.environ.get("TF_CONFIG"))
+    if shared and _assisted(run, flags):
         return 0
-    with locked(run):
-        finished, inputs = run / "stages" / "finished.json", _stamp_of_inputs(flags, run)
-        if shared or read_record(finished) != {"inputs": inputs, "outputs": _stamp_of_outputs(run)}:
-            _run(flags, run)
-            write_record(finished, {"inputs": inputs, "outputs": _stamp_of_outputs(run)})
-        report = read_report(run)
+    with run.locked():
+        migration.adopt(run)
+        inputs = stamp_of_inputs(flags)
+        finished = run.read(_FINISHED, dict[str, str]) if run.outputs.owns(_FINISHED) else None
+        if shared or finished != {"inputs": inputs, "outputs": stamp_of_outputs(run.path)}:
+            _run(run, flags, settings)
+            run.write(_FINISHED, {"inputs": inputs, "outputs": stamp_of_outputs(run.path)})
+        report = read_report(run.path)
     if flags.json:
         print(json.dumps(report, indent=1))
     else:
         print(as_text(models_table(report["models"])), "", *summary.headline(report), sep="\n")
-        print(*summary.method(report)[: report["data"]["generated"]], f"The report is {run / 'report.html'}", sep="\n")
+        print(
+            *summary.method(report)[: report["data"]["generated"]],
+            f"The report is {run.path / 'report.html'}",
+            sep="\n",
+        )
     return 1 if report["missed"] else 0
 
 
-def _plan(flags: RunFlags) -> Plan:
-    plan = make_plan(flags if flags.data else replace(flags, data=generated_scenes()))
-    return replace(plan, flags=flags)
+def _run(run: RunFolder, flags: RunFlags, settings: Settings) -> None:
+    rows, given = row_names(settings), _given_names(run, flags, settings)
+    models = [f"models/{name}.tflite" for name in ("int8", *rows)]
+    weights = [f"weights/{name}.{suffix}" for name in rows for suffix in ("npz", "json")]
+    names = [*FILES, FLAGS, _FINISHED, RUN_RECORD, *SPLITS.values(), *models, *weights]
+    run.outputs.check(name for name in names if name not in given)
+    with doing("reading"):
+        plan = plan_of(flags, run.recorded_splits())
+        migration.carry_over(run, flags)
+    for line in (*what_was_read(plan.data), *plan.notes):
+        say(line)
+
+    # They describe other flags or data, and must not outlive a run that stops half way. The stages keep their weights.
+    stale = (name for name in run.outputs.names() if name.startswith(("models/", "weights/")) and name not in names)
+    for name in (*FILES, *(name for name in stale if name not in given and _is_a_rows(name))):
+        run.outputs.remove(name)
+    run.record_splits({"train": plan.train.samples, "tune": plan.tune.samples, "scored": plan.scored.samples})
+
+    with doing("loading TensorFlow"):  # only now that the input is known to be good
+        from pipelines.run.results import run_in
+
+    run_in(run, plan, flags, given)
 
 
-def _run(flags: RunFlags, run: Path) -> None:
-    plan = _plan(flags)
-    for name in FILES:  # They describe other flags or data, and must not outlive a run that stops half way.
-        (run / name).unlink(missing_ok=True)
-    for name, split in (("train", plan.train), ("tune", plan.tune), ("scored", plan.scored)):
-        write(run / "splits" / f"{name}.txt", "".join(f"{sample.id}\n" for sample in split.samples))
-
-    from pipelines.run.results import publish  # TensorFlow, only now that the input is known to be good.
-    from pipelines.run.runner import run_stages
-
-    publish(plan, run_stages(plan, run), run)
+def _is_a_rows(name: str) -> bool:
+    """Whether a file of ours is one that a run writes, and not one that the user saved there through the library."""
+    return bool(re.fullmatch(rf"\w+/({'|'.join(STAGES)})(-[\d.]+KB)?\.\w+", name))
 
 
-def _assisted(flags: RunFlags) -> bool:
+def _given_names(run: RunFolder, flags: RunFlags, settings: Settings) -> list[str]:
+    """The files of --weights, if they lie in the run folder. They are never replaced or removed."""
+    folder, weights = run.path.resolve(), weights_path(flags)
+    paths = [path.resolve() for path in (weights, *weight_paths(weights))] if weights else []
+    names = [path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder)]
+    rewritten = [name for name in row_names(settings) if name != "float" or "train" in settings.stages]
+    if {f"weights/{name}.npz" for name in rewritten} & set(names):
+        raise InputError(f"--weights={flags.weights} would be replaced by this run's own. Give another --out.")
+    return names
+
+
+def _assisted(run: RunFolder, flags: RunFlags) -> bool:
     """On any machine of TF_CONFIG but the chief, lends a hand with training until the run is over."""
-    from compress.training import loop as training
-    from compress.training import workers
-    from pipelines.run.runner import mosaics_of
+    from compress.training import loop, workers
 
+    recorded = workers.from_chief(run.recorded_splits() if workers.is_chief() else None)
     if not workers.is_chief():
-        training.assist(mosaics_of(_plan(flags)))
+        loop.assist(plan_of(flags, recorded).mosaics)
     return not workers.is_chief()
-
-
-def _stamp_of_inputs(flags: RunFlags, run: Path) -> str:
-    named = [flags.data, flags.backbone, flags.split, flags.train_split, flags.tune_split]
-    if weights := flags.weights:  # With the files beside it: a description, or the parts of a checkpoint.
-        named += [weights, *sorted(weights.parent.glob(f"{glob.escape(weights.stem)}.*"))]
-    files = [sorted(_states(os.path.realpath(path), {os.path.realpath(run)})) for path in named if path]
-    return digest(as_flagfile(flags, ("json", "out", "preset")), files)
-
-
-def _stamp_of_outputs(run: Path) -> str:
-    return digest([sorted(_states(str(run.resolve() / name), set())) for name in (*FILES, "models", "weights")])
-
-
-def _states(path: str, seen: set[str]) -> Iterator[tuple[str, int, int]]:
-    """The size and time of change of every file at or under `path`, passing over the folders in `seen`."""
-    try:
-        state = os.stat(path)  # noqa: PTH116 - a Path for each of 100,000 files would take most of the time
-    except OSError:
-        return
-    if not stat.S_ISDIR(state.st_mode):
-        yield path, state.st_size, state.st_ctime_ns
-    elif (real := os.path.realpath(path)) not in seen:
-        seen.add(real)
-        for entry in os.scandir(path):
-            yield from _states(entry.path, seen)

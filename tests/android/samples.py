@@ -10,11 +10,13 @@ from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 from PIL import Image
 
+from compress.graph.channels import channel_groups, with_channels
+from compress.graph.model import Normalisation
 from compress.lite import metadata
 from compress.lite.builder import Builder, Grid
 from compress.lite.export import export
-from compress.models.detector import Description, Detector, graph_of
-from compress.models.graph import INPUT, convs, producers
+from compress.models.architectures import new_detector
+from compress.tasks.convdet.task import ConvDet, head_of
 from tests.lite.field_numbers import packed
 
 SIZE = (96, 64)
@@ -23,19 +25,21 @@ CLASSES = ("car", "sign", "tree")
 
 def narrow_detector(int8=False, **about):
     """A SqueezeDet an eighth as wide, with random weights that find boxes of every class and of many scores."""
-    about = {"classes": CLASSES, "anchors": ((20, 14), (18, 36)), "std": (64,) * 3, "licence": "CC BY 4.0"} | about
-    description = Description("squeezedet", input_size=SIZE, **about)
-    graph, rng = graph_of(description), np.random.default_rng(0)
-    widths, kernels = {INPUT: 3}, {}
-    for layer in convs(graph):
-        widths[layer.name] = layer.width if layer is graph[-1] else max(8, layer.width // 8)
-        shape = (layer.size, layer.size, sum(widths[name] for name in producers(graph)[layer.source]))
-        kernel = rng.normal(0, np.sqrt(2 / np.prod(shape)), (*shape, widths[layer.name]))
-        kernels[layer.name] = (kernel - kernel.mean((0, 1, 2))).astype(np.float32) * 1.15
-    detector = Detector(description, kernels, {name: np.zeros(widths[name], np.float32) for name in kernels})
-    kernels[graph[-1].name][..., detector.head().parts["offsets"]] *= 0.15  # Boxes stay near their anchors.
-    ranges = dict.fromkeys(kernels, (0.0, 12.0)) | dict.fromkeys(detector.head().parts, (-6.0, 6.0))
-    return replace(detector, ranges=ranges) if int8 else detector
+    about = {"classes": CLASSES, "anchors": ((20, 14), (18, 36))} | about
+    licence, standardised = about.pop("licence", "CC BY 4.0"), about.pop("standardised", False)
+    wide = new_detector("squeezedet", ConvDet(**about), SIZE)
+    model = with_channels(
+        wide, {name: np.arange(max(8, each.size // 8)) for name, each in channel_groups(wide).items()}
+    )
+    rng, kernels = np.random.default_rng(0), {}
+    for name, shape in ((name, kernel.shape) for name, kernel in model.kernels.items()):
+        kernel = rng.normal(0, np.sqrt(2 / np.prod(shape[:3])), shape)
+        kernels[name] = (kernel - kernel.mean((0, 1, 2))).astype(np.float32) * 1.15
+    kernels["conv12"][..., head_of(model).parts["offsets"]] *= 0.15  # Boxes stay near their anchors.
+    model = model.with_weights(kernels, {name: np.zeros(kernel.shape[3]) for name, kernel in kernels.items()})
+    ranges = dict.fromkeys(model.shapes, (0.0, 12.0)) | dict.fromkeys(head_of(model).parts, (-6.0, 6.0))
+    model = replace(model, licence=licence, normalisation=Normalisation(standardised=standardised))
+    return replace(model, ranges=ranges) if int8 else model
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from compress.lite.stock import stock_int8
+from compress.tasks.convdet.stock import stock_int8
 from tests.android.samples import narrow_detector, ours, picture, put
 
 

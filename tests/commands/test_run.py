@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from compress.graph.cost import cost
 from compress.lite.export import export
-from compress.lite.inspection import layers_of
+from compress.lite.inspection import layers_of, parameters_of
 from compress.models.weights import load_weights, save_weights
-from compress.models.work import work
 from compress.training.loop import History
-from pipelines.run.folder import locked
+from pipelines.run.folder import RunFolder
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path):
     assert chosen["map"] > row(report, "float")["map"] - 10
     assert report["training"]["quantize"]["steps"] == 30
     full, slim = (load_weights(tmp_path / "out" / "weights" / f"{name}.npz") for name in ("float", "slim"))
-    assert work(full) >= 1.6 * work(slim)
+    assert cost(full) >= 1.6 * cost(slim)
 
     file = (tmp_path / "out" / chosen["file"]).read_bytes()
     (folder,) = (tmp_path / "out" / "stages").glob("quantize-*")
@@ -109,13 +109,13 @@ def test_a_later_round_of_slim_keeps_the_widths_and_dwells_on_mistakes_from_then
 
     def train(job, *_):
         jobs.append(job)
-        return job.detector, History(job.steps)
+        return job.model, History(job.steps, [1.0] * job.steps)
 
-    monkeypatch.setattr("pipelines.run.bench.train", train)
-    monkeypatch.setattr("pipelines.run.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    monkeypatch.setattr("compress.training.fine_tuner.train", train)
+    monkeypatch.setattr("compress.stages.delivery.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     report = run("--steps=slim:5+7,quantize:3", "--max_size=20KB").json
-    assert [(job.steps, job.focus is not None) for job in jobs] == [(5, False), (7, True), *[(1, True)] * 3]
-    assert jobs[0].detector.parameters == jobs[1].detector.parameters < jobs[1].teacher.parameters
+    assert [(job.steps, job.hard_examples is not None) for job in jobs] == [(5, False), (7, True), *[(1, True)] * 3]
+    assert jobs[0].model.parameters == jobs[1].model.parameters < jobs[1].teacher.parameters
     assert jobs[0].recipe.seed != jobs[1].recipe.seed
     assert report["training"]["slim"]["steps"] == 12
 
@@ -128,10 +128,10 @@ def test_a_later_round_ends_between_its_ends_if_that_is_better(
         return detector.with_weights({}, {"conv12": trained.biases["conv12"] + by})
 
     def train(job, *_):
-        return boxes_off(job.detector, after if job.steps else before), History(job.steps)
+        return boxes_off(job.model, after if job.steps else before), History(job.steps, [1.0] * job.steps)
 
-    monkeypatch.setattr("pipelines.run.bench.train", train)
-    monkeypatch.setattr("pipelines.run.results.stock_int8", lambda detector, *_: export(detector))  # It is slow.
+    monkeypatch.setattr("compress.training.fine_tuner.train", train)
+    monkeypatch.setattr("compress.stages.delivery.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     run("--stages=train", "--steps=train:0+4")
     result = load_weights(tmp_path / "out" / "weights" / "float.npz")
     assert np.allclose(result.biases["conv12"] - trained.biases["conv12"], kept, atol=1e-4)
@@ -156,7 +156,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("pipelines.run.results.save_weights", disk_is_full)
+        patch.setattr("pipelines.run.results.write_report", disk_is_full)
         assert "Free some space" in run(*flags).err
     assert not list((tmp_path / "out").glob("report.*"))
     assert row(run(*flags).json, "float")["map"] < row(first, "float")["map"] - 10
@@ -189,13 +189,81 @@ def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tm
 
 
 def test_two_runs_cannot_share_a_folder(run, tmp_path):
-    with locked(tmp_path / "out"):
+    with RunFolder(tmp_path / "out").locked():
         assert run().refused("in use by another run")
 
 
-def test_a_folder_of_other_things_is_not_overwritten(run, tmp_path):
-    (tmp_path / "out" / "models").mkdir(parents=True)
-    assert run().refused("is no run folder")
+@pytest.mark.parametrize(
+    "name", ["report.md", "flags.txt", "models/float.tflite", "weights/slim.npz", "splits/tune.txt"]
+)
+def test_a_users_file_is_never_replaced(run, tmp_path, name):
+    (tmp_path / "out" / "stages").mkdir(parents=True)
+    (path := tmp_path / "out" / name).parent.mkdir(exist_ok=True)
+    path.write_text("mine")
+    assert run().refused(name, "would be replaced")
+    assert path.read_text() == "mine"
+
+
+def test_a_run_keeps_the_users_other_files_and_its_own_weights(run, data, tmp_path):
+    out, flags = data / "out", ["--minutes=0", "--postprocess=false", f"--out={data}/out"]
+    for path in (mine := [out / "models" / "prune.tflite", out / "weights" / "prune.npz"]):
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    assert run(*flags, "--stages=cluster").status == 0
+    assert run(*flags, "--stages=cluster").err == ""  # Its own output, inside the data, is no change to that.
+    given = (out / "weights" / "cluster.npz").read_bytes()
+    assert run(*flags, "--stages=cluster", f"--weights={out}/weights/cluster.npz").refused("would be replaced")
+    report = run(*flags, "--stages=quantize", f"--weights={out}/weights/cluster.json").json
+    assert (out / "weights" / "cluster.npz").read_bytes() == given
+    assert not (out / "models" / "cluster.tflite").exists()
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    assert str(tmp_path) not in json.dumps(report) + (out / "report.html").read_text()
+
+
+def test_pictures_that_the_weights_were_trained_on_are_not_scored(run, squeezedet, data, tmp_path):
+    flags = ["--stages=train", "--steps=train:2", "--warmup=2"]
+    first = run(*flags).json
+    lists = data / "ImageSets" / "Main"
+    moved = (tmp_path / "out" / "splits" / "train.txt").read_text().split()[:20]
+    (lists / "train.txt").write_text("\n".join(set((lists / "train.txt").read_text().split()) - set(moved)))
+    (lists / "val.txt").write_text((lists / "val.txt").read_text() + "\n".join(moved))
+    outcome = run(*flags, f"--weights={tmp_path}/out", f"--out={tmp_path}/next")
+    assert outcome.json["data"]["images"] == first["data"]["images"] == 30
+    assert any("20" in note and note in outcome.err for note in outcome.json["notes"])
+    copy = shutil.copy(tmp_path / "out" / "models" / "float.tflite", tmp_path)
+    assert squeezedet("evaluate", copy, f"--data={data}", "--json").json["data"]["images"] == 30
+
+
+def test_the_drop_search_gives_a_smaller_model_the_more_it_may_lose(run):
+    tight, loose = (json.loads(run("--minutes=0", f"--max_drop={drop}", "--tune_split=train").out) for drop in (2, 25))
+    sizes = [row(report, "quantize")["download_bytes"] for report in (tight, loose)]
+    assert row(tight, "int8")["download_bytes"] / 2 > sizes[0] > 1.1 * sizes[1]
+    assert row(tight, "quantize")["map"] > row(tight, "float")["map"] - 6
+    assert all(report["curve"][0]["drop"] > report["curve"][-1]["drop"] for report in (tight, loose))
+
+
+@pytest.mark.parametrize(("flag", "most"), [("--max_latency=50ms", 50), ("--speedup=1.8", 100 / 1.8)])
+def test_the_latency_search_slims_until_the_file_is_fast_enough(run, trained, monkeypatch, flag, most):
+    def latencies_ms(files, *_):  # A machine whose time goes by the weights, so that the test does not go by the clock.
+        return [100 * parameters_of(file) / trained.parameters for file in files]
+
+    monkeypatch.setattr("compress.budget.slimming.latencies_ms", latencies_ms)
+    monkeypatch.setattr("compress.reports.rows.latencies_ms", latencies_ms)
+    report = run("--minutes=0", "--stages=slim", "--max_size=1MB", flag).json
+    assert report["chosen"] == "slim"
+    assert 0.15 * most < row(report, "slim")["latency_ms"] <= most
+
+
+def test_several_sizes_get_a_row_and_a_file_each(run, squeezedet, data, tmp_path):
+    report = run("--minutes=0", "--max_size=16KB,30KB").json
+    assert [each["name"] for each in report["models"]] == ["float", "int8", "quantize-30KB", "quantize-16KB"]
+    for size in (16, 30):
+        own = row(report, f"quantize-{size}KB")
+        assert 960 * size <= len(zlib.compress((tmp_path / "out" / own["file"]).read_bytes(), 9)) <= 1000 * size
+    assert report["chosen"] == "quantize-30KB"
+    copy = shutil.copy(tmp_path / "out" / "models" / "quantize-16KB.tflite", tmp_path)
+    found = squeezedet("detect", copy, data / "JPEGImages" / "0140.jpg", "--json").json
+    assert found["threshold"] == row(report, "quantize-16KB")["threshold"]
 
 
 @pytest.mark.parametrize(
@@ -211,7 +279,7 @@ def test_a_folder_of_other_things_is_not_overwritten(run, tmp_path):
         ("--split=test", ["test", "val"]),
         ("--split=train", ["share pictures"]),
         ("--weights=missing.npz", ["missing.npz"]),
-        ("--classes=car", ["trained.npz", "add train"]),
+        ("--classes=car", ["the detector finds", "add train"]),
         ("--input_size=16x16", ["--input_size"]),
         ("--crop_size=100x100", ["--crop_size", "multiples of 16"]),
         ("stray", ["stray", "only flags"]),

@@ -3,18 +3,21 @@ from functools import partial
 import numpy as np
 import pytest
 
-from compress.methods.cluster import SharedKernel, clustered
-from compress.methods.prune import PrunedKernel
-from compress.methods.quantize import RoundedKernel, nearest_levels, value_count
+from compress.graph.operators.layers import Conv
+from compress.methods.even_clusters import evenly_clustered
+from compress.methods.magnitude_pruning import PrunedKernel
+from compress.methods.nearest import RoundedKernel, nearest_levels, value_count
+from compress.training.kernels import SharedKernel
 from compress.training.loop import Job, train
 from compress.training.recipe import Recipe
 
+LAYER = Conv("a", ("input",))
 KERNEL = np.random.default_rng(0).normal(size=(3, 3, 8, 20)).astype(np.float32)
 SPARSE = KERNEL * (np.abs(KERNEL) > 0.8)
 
 
 def test_pruning_is_gradual_and_ends_with_the_largest_weights():
-    kernel, zeros = PrunedKernel("a", KERNEL, 0.75), []
+    kernel, zeros = PrunedKernel(LAYER, KERNEL, 0.75), []
     for progress in (0, 0.1, 0.3, 1):
         kernel.advance(progress)
         zeros.append(float(np.mean(kernel.read() == 0)))
@@ -24,7 +27,7 @@ def test_pruning_is_gradual_and_ends_with_the_largest_weights():
 
 @pytest.mark.parametrize("kernel", [KERNEL, SPARSE])
 def test_clustering_counts_zero_and_keeps_it(kernel):
-    shared = clustered(kernel, 16)
+    shared = evenly_clustered(LAYER, kernel, 16)
     assert value_count(shared) <= 16
     assert np.array_equal(shared == 0, kernel == 0)
     assert np.abs(shared - kernel).max() < np.ptp(kernel) / 12
@@ -33,7 +36,7 @@ def test_clustering_counts_zero_and_keeps_it(kernel):
 @pytest.mark.parametrize("bits", range(2, 9))
 def test_rounding_gives_at_most_two_to_the_bits_levels(bits):
     levels = nearest_levels(SPARSE, bits)
-    rounded = RoundedKernel("a", SPARSE, {"a": levels}, shared=False).read().numpy()
+    rounded = RoundedKernel(LAYER, SPARSE, {"a": levels}, shared=False).read().numpy()
     assert value_count(rounded) <= 2**bits
     assert not rounded[SPARSE == 0].any()
     assert np.square(rounded - SPARSE).mean() < 4 / 4**bits
@@ -41,7 +44,9 @@ def test_rounding_gives_at_most_two_to_the_bits_levels(bits):
 
 @pytest.mark.parametrize("rounds", [False, True])
 def test_training_moves_shared_values_but_keeps_zeros_and_clusters(narrow, mosaics, rounds):
-    start = narrow.with_weights({n: clustered(k * (np.abs(k) > k.std()), 8) for n, k in narrow.kernels.items()})
+    start = narrow.with_weights(
+        {n: evenly_clustered(LAYER, k * (np.abs(k) > k.std()), 8) for n, k in narrow.kernels.items()}
+    )
     levels = {name: nearest_levels(kernel, 3) for name, kernel in start.kernels.items()}
     kernel = partial(RoundedKernel, levels=levels, shared=True) if rounds else SharedKernel
     end = train(Job(start, Recipe("adam", 0.5, warmup=2), 6, kernel=kernel), mosaics)[0]

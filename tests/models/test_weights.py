@@ -5,25 +5,47 @@ import numpy as np
 import pytest
 
 from compress.errors import InputError
+from compress.models.architectures import new_detector
 from compress.models.backbone import cached_backbone, with_backbone
-from compress.models.detector import Description, new_detector
 from compress.models.weights import load_weights, save_weights
+from compress.tasks.convdet.task import ConvDet, head_of
 
-KITTI = Description("squeezedet", ("Car", "Pedestrian", "Cyclist"), (1248, 384), ((36, 37),) * 9)
+KITTI = ConvDet(("Car", "Pedestrian", "Cyclist"), ((36, 37),) * 9)
 
 
 def test_squeezedet_has_the_papers_size_and_grid():
-    detector = new_detector(KITTI)
+    detector = new_detector("squeezedet", KITTI, (1248, 384))
     assert detector.parameters == 2_082_120
-    assert detector.head().grid == (78, 24)
-    assert new_detector(replace(KITTI, input_size=(1242, 375), padding="valid")).head().grid == (76, 22)
-    assert new_detector(KITTI, head_size=1).kernels["conv12"].shape == (1, 1, 768, 72)
+    assert head_of(detector).grid == (78, 24)
+    assert head_of(new_detector("squeezedet", KITTI, (1242, 375), padding="valid")).grid == (76, 22)
+    assert new_detector("squeezedet", KITTI, (1248, 384), head_size=1).kernels["conv12"].shape == (1, 1, 768, 72)
+
+
+def test_names_with_dots_are_different_files_and_a_users_file_is_kept(narrow, tmp_path):
+    for name in ("model_0.5", "model_0.7", "model_0.7.npz"):
+        save_weights(narrow, tmp_path / name)
+    assert {path.name for path in tmp_path.glob("model*")} == {
+        f"model_0.{n}.{kind}" for n in "57" for kind in ("npz", "json")
+    }
+    assert load_weights(tmp_path / "model_0.5").digest == load_weights(tmp_path / "model_0.7.json").digest
+    (tmp_path / "package.json").write_text("{}")
+    with pytest.raises(InputError, match=r"package\.json is not squeezedet's"):
+        save_weights(narrow, tmp_path / "package")
+    assert (tmp_path / "package.json").read_text() == "{}" and not (tmp_path / "package.npz").exists()
 
 
 def test_weights_come_back_as_saved(narrow, tmp_path):
-    quantized = replace(narrow, steps={"conv1": [0.5]}, ranges={"conv1": (0.0, 6.0)})
+    quantized = replace(narrow, scales={"conv1": (0.5,)}, ranges={"conv1": (0.0, 6.0)}, seen=b"abc")
     save_weights(quantized, tmp_path / "a.npz")
-    assert load_weights(tmp_path / "a.json").digest == quantized.digest
+    loaded = load_weights(tmp_path / "a.json")
+    assert (loaded.nodes, loaded.task, loaded.scales, loaded.ranges, loaded.seen) == (
+        narrow.nodes,
+        narrow.task,
+        quantized.scales,
+        quantized.ranges,
+        b"abc",
+    )
+    assert all(np.array_equal(loaded.kernels[name], kernel) for name, kernel in narrow.kernels.items())
     save_weights(narrow, tmp_path / "half.npz", np.float16)
     assert np.allclose(load_weights(tmp_path / "half.npz").kernels["conv12"], narrow.kernels["conv12"], atol=1e-4)
 
@@ -33,12 +55,15 @@ def test_weights_come_back_as_saved(narrow, tmp_path):
     [
         ({"classes": ["a", "b"]}, {}, "2 classes need 21"),
         ({"classes": ["a", "a", "b"]}, {}, "different names"),
-        ({"format": 2}, {}, "later squeezedet"),
-        ({"model": "resnet"}, {}, '"model" is "resnet"'),
-        ({"input_size": [100]}, {}, r"\[width, height\]"),
-        ({"std": [1, 0, 1]}, {}, "positive"),
-        ({"anchors": None}, {}, '"anchors" is null'),
-        ({"ranges": {"conv1": 3}}, {}, '"ranges"'),
+        ({"format": 3}, {}, "later squeezedet"),
+        ({"model": "resnet", "nodes": []}, {}, '"model" is "resnet"'),
+        ({"input_size": [100]}, {}, "length 2.*input_size"),
+        ({"std": [1, 0, 1]}, {}, "> 0.*std"),
+        ({"anchors": None}, {}, "got `null`.*anchors"),
+        ({"ranges": {"conv1": 3}}, {}, "ranges"),
+        ({"input_size": [8192, 8192]}, {}, "past the limit"),
+        ({"nodes": [{"op": "gelu", "name": "a", "inputs": ["input"]}]}, {}, "gelu"),
+        ({"outputs": ["nowhere"]}, {}, "must name nodes"),
         ({}, {"fire2/squeeze1x1/bias": None}, "lacks array fire2/squeeze1x1/bias"),
         ({}, {"fire12/kernel": np.zeros(1)}, "extra array"),
         ({}, {"conv1/bias": np.zeros(3)}, "conv1 must be a kernel"),
@@ -61,10 +86,10 @@ def test_weights_that_do_not_fit_are_refused(narrow, tmp_path, keys, arrays, mes
 def test_the_backbone_is_turned_to_read_rgb(backbone):
     import h5py
 
-    detector = with_backbone(new_detector(KITTI), backbone)
+    detector = with_backbone(new_detector("squeezedet", KITTI, (1248, 384)), backbone)
     with h5py.File(backbone) as file:
         assert np.array_equal(detector.kernels["conv1"], file["conv1/conv1_3/kernel:0"][()][:, :, ::-1])
-    assert detector.description.mean == (123.68, 116.779, 103.939)
+    assert detector.normalisation.mean == (123.68, 116.779, 103.939)
 
 
 def test_the_backbone_is_downloaded_once_and_a_failure_says_what_to_do(tmp_path):

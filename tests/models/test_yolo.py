@@ -1,39 +1,37 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
+from compress.graph.channels import channel_groups, with_channels
 from compress.lite.export import export
 from compress.lite.inspection import layers_of
 from compress.lite.runner import LiteDetector
-from compress.methods.channels import with_channels
-from compress.methods.probe import Probe
-from compress.methods.rescale import rescale, unit_gains
+from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
+from compress.methods.equalise import equalised
 from compress.methods.rounding import Rounding
-from compress.methods.slim import kept_after, ranked_blocks, removal_order, slimmed
-from compress.models.detector import Description, new_detector
-from compress.models.network import Network
+from compress.methods.statistics import LayerStatistics
+from compress.models.architectures import new_detector
 from compress.tasks.convdet.assignment import Targets, by_cell
 from compress.tasks.convdet.head import Head
 from compress.tasks.convdet.losses import yolo_loss
+from compress.tasks.convdet.task import ConvDet, head_of
 from compress.training.loop import Job, train
+from compress.training.network import Network
 from compress.training.recipe import Augmentation, Recipe
 
-VOC = Description("fast_yolo", tuple("abcdefghijklmnopqrst"), (448, 448), ((90, 120), (300, 280)), std=(64.0,) * 3)
+VOC = ConvDet(tuple("abcdefghijklmnopqrst"), ((90, 120), (300, 280)), shared_classes=True)
 
 
 def thin(model, examples):
-    wide = new_detector(replace(VOC, model=model, classes=("car", "sign", "tree"), input_size=(192, 128)), confidence=0)
-    narrow = with_channels(wide, {name: np.arange(16) for name in list(wide.biases)[:-1]})
-    narrow = replace(narrow, description=replace(narrow.description, anchors=((50, 30), (35, 45))))
-    head = narrow.kernels["head"]
-    return rescale(narrow, unit_gains(narrow, examples[:4])).with_weights({"head": head * 4})
+    task = ConvDet(("car", "sign", "tree"), ((50, 30), (35, 45)), shared_classes=True)
+    wide = new_detector(model, task, (192, 128), confidence=0)
+    narrow = with_channels(wide, dict.fromkeys(channel_groups(wide), np.arange(16)))
+    return equalised(narrow, examples[:4]).with_weights({"head": narrow.kernels["head"] * 4})
 
 
 @pytest.mark.parametrize("model", ["fast_yolo", "googlenet"])
 def test_the_head_is_7_by_7_by_30_with_028_million_parameters(model):
-    detector = new_detector(replace(VOC, model=model))
-    assert detector.shapes()["head"] == (7, 7, 30)
+    detector = new_detector(model, VOC, (448, 448))
+    assert detector.shapes["head"] == (1, 7, 7, 30)
     assert round(detector.kernels["head"].size / 1e6, 2) == 0.28
 
 
@@ -54,12 +52,12 @@ def test_fast_yolo_learns_by_its_own_loss(mosaics, examples, map_of):
 @pytest.mark.parametrize("model", ["fast_yolo", "googlenet"])
 def test_the_same_methods_and_export_serve_them(model, examples):
     detector = thin(model, examples)
-    wanted = Network(detector).call(examples[:2]).numpy()
-    ours, theirs = detector.head().detect(wanted[0]), LiteDetector(export(detector)).detect(examples[0])
+    wanted = Network(detector)(examples[:2])[0].numpy()
+    ours, theirs = head_of(detector).detect(wanted[0]), LiteDetector(export(detector)).detect(examples[0])
     assert len(ours) > 0 and np.allclose(ours.boxes, theirs.boxes, atol=1e-4)
     assert np.array_equal(ours.labels, theirs.labels)
 
-    moments = Probe(detector, examples[2:66]).moments(detector)
+    moments = LayerStatistics(detector, examples[2:66]).moments(detector)
     slim = slimmed(
         detector, moments, kept_after(detector, removal_order(detector, ranked_blocks(detector, moments), 1)[:1])
     )

@@ -1,14 +1,16 @@
 """Pictures of coloured dots, and real .tflite files whose weights are set to find them, with no training."""
 
+from dataclasses import replace
 from xml.sax.saxutils import escape
 
 import numpy as np
 from PIL import Image
 
+from compress.graph.model import Normalisation
 from compress.lite.export import export
-from compress.models.detector import Description, Detector, graph_of
-from compress.models.graph import convs
+from compress.models.architectures import new_detector
 from compress.system.files import write
+from compress.tasks.convdet.task import ConvDet
 
 CLASSES = ("<script>alert(1)</script>", "a|b *c* [d](e) $x^$ &amp; <img src=x>")
 CELL, SIDE = 16, 64
@@ -16,14 +18,15 @@ CELL, SIDE = 16, 64
 
 def dot_finder(least=100, classes=CLASSES):
     """Scores 0.5 for a red or green dot as bright as `least`, and nothing for one that is 55 darker."""
-    about = Description("squeezedet", classes, (SIDE, SIDE), ((CELL, CELL),), mean=(0.0, 0.0, 0.0))
-    first, *middle, head = convs(graph_of(about))
+    model = new_detector("squeezedet", ConvDet(classes, ((CELL, CELL),)), (SIDE, SIDE))
+    first, *middle, head = model.layers
     kernels = {first.name: np.eye(3, 2)} | {layer.name: np.eye(2) for layer in middle}
     kernels |= {layer.name: np.eye(4, 2) for layer in middle[3::3]}  # The squeezes that read a whole fire module.
     kernels[head.name] = np.pad([[1, 0, 0.1], [0, 1, 0.1]], ((0, 2), (0, 4)))
     biases = {name: np.zeros(kernel.shape[1]) for name, kernel in kernels.items()}
     biases[head.name][2] = -0.1 * least
-    return export(Detector(about, {}, {}).with_weights({n: k[None, None] for n, k in kernels.items()}, biases))
+    model = model.with_weights({name: kernel[None, None] for name, kernel in kernels.items()}, biases)
+    return export(replace(model, normalisation=Normalisation((0.0, 0.0, 0.0), 1.0)))
 
 
 def write_dots(root, splits):

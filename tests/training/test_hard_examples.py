@@ -3,7 +3,7 @@ import numpy as np
 from compress.data.boxes import Detections
 from compress.data.mosaic import Focus, Spots
 from compress.data.splits import select
-from compress.training.hard_examples import focus_of
+from compress.training.hard_examples import hard_examples_in
 from compress.training.recipe import Augmentation
 
 
@@ -15,7 +15,7 @@ def test_missed_objects_and_sure_false_alarms_weigh_most(scene_data):
     ]
     kind = found[0].labels[0]
     found[0] = Detections(np.array([[0, 0, 3, 3.0], [5, 0, 8, 3]]), np.array([kind, kind]), np.array([0.9, 0.1]))
-    objects, alarms = focus_of(scene_data, samples, found)
+    objects, alarms = hard_examples_in(scene_data, samples, found)
     labels = np.concatenate([sample.objects(scene_data.classes)[1] for sample in samples])
     missed, seen = (objects.weight[(labels == kind) & side] for side in (objects.picture == 0, objects.picture > 0))
     assert missed.min() > 4 * seen.max()

@@ -41,8 +41,8 @@ def test_a_resumed_job_ends_with_the_weights_of_an_unbroken_one(narrow, mosaics,
         train(job, mosaics, checkpoint)
 
 
-def test_a_layers_pace_scales_its_steps(narrow, mosaics):
-    slow, plain = (train(Job(narrow, Recipe(), 1, paces=paces), mosaics)[0] for paces in ({"conv1": 0.25}, {}))
+def test_a_layers_multiplier_scales_its_steps(narrow, mosaics):
+    slow, plain = (train(Job(narrow, Recipe(), 1, multipliers=each), mosaics)[0] for each in ({"conv1": 0.25}, {}))
     moved = [each.kernels["conv1"] - narrow.kernels["conv1"] for each in (slow, plain)]
     assert np.abs(moved[0]).sum() == pytest.approx(0.25 * np.abs(moved[1]).sum(), rel=0.01) != 0
     assert np.array_equal(slow.kernels["conv12"], plain.kernels["conv12"])
@@ -63,6 +63,13 @@ def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):
     assert np.array_equal(timed.kernels["conv1"], narrow.kernels["conv1"])
 
 
+def test_dropout_is_seeded(narrow, mosaics):
+    first, again, none = (
+        train(Job(narrow, Recipe("sgd", 0.1, dropout=share), 2), mosaics)[0] for share in (0.5, 0.5, 0)
+    )
+    assert first.digest == again.digest != none.digest
+
+
 def test_it_stops_at_the_first_nan(narrow, mosaics):
     with pytest.raises(InputError, match=r"diverged at step \d:.*Lower --learning_rate"):
         train(Job(narrow, Recipe("adam", 1e6, warmup=2), 50), mosaics)
@@ -70,14 +77,14 @@ def test_it_stops_at_the_first_nan(narrow, mosaics):
 
 def test_a_picture_that_breaks_during_training_is_named(narrow, scenes, tmp_path):
     data = open_dataset(shutil.copytree(scenes, tmp_path / "data"))
-    mosaics = Mosaics(data.samples, data.classes, narrow.description.input_size)
+    mosaics = Mosaics(data.samples, data.classes, narrow.input_size)
 
     def spoil(*_):
         for sample in data.samples:
             sample.path.write_bytes(b"")
 
     with pytest.raises(InputError, match="not a readable picture"):
-        train(Job(narrow, Recipe("sgd", 0.001), 50), mosaics, watch=spoil)
+        train(Job(narrow, Recipe("sgd", 0.001), 50), mosaics, callback=spoil)
 
 
 def test_the_papers_schedule_halves():

@@ -1,4 +1,4 @@
-"""Which anchors answer for which objects."""
+"""Which anchors are the positives of which objects."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Assigner:
     def __init__(self, head: Head, per_object: int) -> None:
         self._centres, sizes = head.anchors_at(np.arange(head.anchor_count))
         self._anchors = np.concatenate([self._centres - sizes / 2, self._centres + sizes / 2], 1)
-        self._pitch = head.centre_grid()[1]
+        self._pitch = head.centre_grids()[1][head.scale_of(np.arange(head.anchor_count))]
         self._per_object = per_object
 
     def __call__(self, boxes: np.ndarray, labels: np.ndarray) -> Targets:
@@ -34,14 +34,14 @@ class Assigner:
         for box, label in zip(boxes, labels, strict=True):
             reach = np.maximum(geometry.sizes(box) / 2, self._pitch)
             offset = self._centres - geometry.centres(box)
-            near = np.flatnonzero((np.abs(offset[:, 0]) <= reach[0]) & (np.abs(offset[:, 1]) <= reach[1]))
+            near = np.flatnonzero((np.abs(offset[:, 0]) <= reach[:, 0]) & (np.abs(offset[:, 1]) <= reach[:, 1]))
             fit = geometry.iou(self._anchors[near], box)
             if label == IGNORED:
                 unsure = near[(fit > 0.3) | (geometry.covered(self._anchors[near], box) > 0.6)]
                 targets.labels[unsure[claim[unsure] == 0]] = IGNORED
             elif len(near):
                 if self._per_object > 1:
-                    fit *= np.exp(-0.5 * np.square(offset[near] / reach).sum(1))
+                    fit *= np.exp(-0.5 * np.square(offset[near] / reach[near]).sum(1))
                 best = np.argsort(-fit)[: self._per_object]
                 # Relative to the object's own best, so that a small object keeps its anchors beside a large one.
                 merit = fit[best] / max(fit[best[0]], 1e-9)

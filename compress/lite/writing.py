@@ -1,0 +1,119 @@
+"""Writing a model's nodes as .tflite operators, in float32 or all in int8."""
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from compress.graph.fusion import fused_activations
+from compress.graph.model import Model
+from compress.graph.node import INPUT, Node
+from compress.graph.operators.arithmetic import Constant
+from compress.graph.operators.layers import Dense, Layer
+from compress.graph.operators.layout import Concat
+from compress.lite.builder import Builder, Grid, Tensor
+from compress.lite.inspection import kernels_of
+
+_DENSE_BY_CHANNEL = 12  # the version of FULLY_CONNECTED that first took a scale for each channel
+
+
+class ExportError(Exception):
+    """The file does not hold the weights that it was written from."""
+
+
+def bare_file(model: Model) -> bytes:
+    """From the normalised picture to the outputs, both as floats, with no metadata."""
+    b = Builder()
+    picture = b.tensor(model.shapes[INPUT])
+    outputs = write_graph(
+        b, model, b.quantized(picture, Grid.spanning(*model.ranges[INPUT])) if model.ranges else picture
+    )
+    file = b.finish(picture, dict(zip(model.outputs, map(b.real, outputs), strict=True)))
+    verify(file, model)
+    return file
+
+
+def write_graph(b: Builder, model: Model, picture: Tensor) -> list[Tensor]:
+    """The model's outputs, from its input. They are int8 if the model has ranges, and the input must be too."""
+    tensors, fused = {INPUT: picture}, fused_activations(model)
+    for node in (part for whole in model.nodes for part in whole.parts()):
+        if node.inputs and fused.get(node.inputs[0]) is node:
+            tensors[node.name] = tensors[node.inputs[0]]
+        else:
+            tensors[node.name] = _written(b, model, node, [tensors[name] for name in node.inputs], fused.get(node.name))
+    return [tensors[name] for name in model.outputs]
+
+
+def _written(b: Builder, model: Model, node: Node, inputs: list[Tensor], activation: Node | None) -> Tensor:
+    grid = _grid(model, activation or node, inputs) if model.ranges else None
+    if isinstance(node, Constant):
+        value = model.constants[node.name]
+        return (
+            b.constant(np.clip(np.round(value / grid.scale) + grid.zero, -128, 127), np.int8, grid)
+            if grid
+            else b.constant(value)
+        )
+    shapes = [*(x.shape for x in inputs), *(array.shape for array in model.weights_of(node))]
+    shape = node.shape(*shapes)
+    code, options, operands, version = node.write(shape, *shapes)
+    if activation:
+        options.fusedActivationFunction = getattr(schema.ActivationFunctionType, activation.LITE[0])
+    if grid and node.KEEPS_RANGE:
+        inputs = [b.quantized(x, grid) for x in inputs]
+    if isinstance(node, Layer):
+        inputs = [*inputs, *_weights(b, model, node, inputs[0].grid, grid)]
+        if grid and isinstance(node, Dense) and len(kernel_scales(model, node.name)) > 1:
+            version = _DENSE_BY_CHANNEL
+    inputs += [b.constant(operand, np.int32) for operand in operands]
+    return b.op(code, inputs, b.tensor(shape, np.int8 if grid else np.float32, grid), options=options, version=version)
+
+
+def _grid(model: Model, node: Node, inputs: list[Tensor]) -> Grid | None:
+    """Of a node's int8 output. Of the operators that keep their range, only a concatenation may have to change it."""
+    if node.KEEPS_RANGE and not (isinstance(node, Concat) and node.name in model.ranges):
+        return inputs[0].grid
+    return Grid.spanning(*node.FIXED_RANGE or model.ranges[node.name])
+
+
+def _weights(b: Builder, model: Model, layer: Layer, source: Grid | None, output: Grid | None) -> list[Tensor]:
+    kernel, bias = model.weights_of(layer)
+    if source is None or output is None:
+        return [b.constant(layer.to_lite(kernel)), b.constant(bias)]
+    scale = kernel_scales(model, layer.name)
+    unit = source.scale * scale
+    return [
+        b.constant(layer.to_lite(np.round(kernel / scale)), np.int8, Grid(scale, 0, layer.LITE_CHANNEL_AXIS)),
+        b.constant(_whole_biases(bias / unit, output.scale / unit), np.int32, Grid(unit)),
+    ]
+
+
+def kernel_scales(model: Model, name: str) -> np.ndarray:
+    """Those that quantization chose. Otherwise one for each channel, unless that would scatter shared values again."""
+    if name in model.scales:
+        return np.array(model.scales[name])
+    peaks = np.abs(model.kernels[name]).max((0, 1, 2))
+    top = peaks.max(keepdims=True) + 1e-12
+    return (top if shares_values(model.kernels[name]) else np.maximum(peaks, top / 1000)) / 127
+
+
+def shares_values(kernel: np.ndarray) -> bool:
+    """Whether it has been clustered. A small kernel has few values anyway."""
+    most = min(256, kernel.size // 2)
+    return len(np.unique(kernel.ravel()[:2000])) <= most and len(np.unique(kernel)) <= most
+
+
+def _whole_biases(bias: np.ndarray, output_step: np.ndarray) -> np.ndarray:
+    """Rounded to a power of two below half of the output's step: finer bits would cost bytes and change nothing."""
+    coarse = 2 ** np.floor(np.log2(np.maximum(output_step / 2, 1)))
+    return np.clip(np.round(bias / coarse) * coarse, -(2**30), 2**30)
+
+
+def verify(file: bytes, model: Model) -> None:
+    """Fails if an int8 file's kernels lost zeros, gained levels, or are not the integers that quantization chose."""
+    for layer, stored in zip(model.layers, kernels_of(file), strict=True) if model.ranges else ():
+        name, kernel, whole = layer.name, model.kernels[layer.name], layer.from_lite(stored)
+        if whole[kernel == 0].any():
+            raise ExportError(f"{name} lost some of its zeros in the file")
+        if name in model.scales:
+            if np.abs(whole - kernel / kernel_scales(model, name)).max() > 0.1:
+                raise ExportError(f"{name} is not on the grid that the file stores")
+        elif shares_values(kernel) and len(np.unique(whole)) > len(np.unique(kernel)):
+            raise ExportError(f"{name} has more levels in the file than it was given")

@@ -1,0 +1,221 @@
+"""Second-order statistics: how much the task suffers from a change to each layer.
+
+A change D [inputs, out] to a layer costs about trace(D' covariance D fisher), the Kronecker-factored Fisher information
+(K-FAC) of Martens and Grosse (2015). No labels are used.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+
+from compress.graph.forward import forward, normalised, plain_step, run_nodes
+from compress.graph.model import Model
+from compress.graph.node import INPUT
+from compress.graph.operators.layers import Layer
+from compress.methods.settings import DEFAULTS, MethodSettings
+from compress.system.framework import tf
+from compress.system.progress import bar
+
+_BATCH_PIXELS, _MOST_IN_BATCH = 800_000, 8
+_KEPT_BYTES = 1_000_000_000  # of activations, between one layer and the next
+_SENSITIVITY_FLOOR = 1e-3  # of the layer's mean
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Of one layer. The inputs of a group are the patch that its kernel covers, flattened as the kernel is."""
+
+    mean: np.ndarray  # [groups, inputs]
+    covariance: np.ndarray  # [groups, inputs, inputs], damped
+    fisher: np.ndarray  # [out, out], damped
+
+    @property
+    def sensitivity(self) -> np.ndarray:
+        return self.fisher.diagonal()
+
+
+def by_group(kernel: np.ndarray, groups: int) -> np.ndarray:
+    """A kernel as [groups, inputs, a group's outputs]."""
+    return kernel.reshape(math.prod(kernel.shape[:3]), groups, -1).swapaxes(0, 1)
+
+
+@dataclass(frozen=True)
+class _Sampled:
+    """Where in one batch a layer is watched."""
+
+    positions: np.ndarray  # among the pixels of its output
+    weight: np.ndarray
+    output: np.ndarray  # [positions, out]
+
+
+Fit = Callable[[str, np.ndarray, np.ndarray, Moments], tuple[np.ndarray, np.ndarray]]
+
+
+class LayerStatistics:
+    """A model watched on `pixels` [n, height, width, 3], at the positions that matter to its task."""
+
+    def __init__(self, model: Model, pixels: np.ndarray, settings: MethodSettings = DEFAULTS) -> None:
+        size = min(max(round(_BATCH_PIXELS / math.prod(pixels.shape[1:3])), 2), _MOST_IN_BATCH)
+        self._batches = (
+            np.split(pixels[: len(pixels) // size * size], len(pixels) // size) if len(pixels) > size else [pixels]
+        )
+        self._settings = settings
+        self._sampled: dict[str, list[_Sampled]] = {layer.name: [] for layer in model.layers}
+        self._fisher = {name: np.zeros((len(model.biases[name]),) * 2) for name in self._sampled}
+        rng, count = np.random.default_rng(0), sum(map(len, self._batches))
+        gradients = tf.function(lambda batch, seed: _gradients(model, batch, seed), autograph=False)
+        for number, batch in enumerate(bar("measuring sensitivity", self._batches)):
+            found = gradients(batch, tf.constant([0, number]))
+            for layer in model.layers:
+                output, by_position, by_channel = map(np.asarray, found[layer.name])
+                self._fisher[layer.name] += by_channel / count
+                wanted = _positions_wanted(model, layer) / len(self._batches)
+                positions, weight = _drawn(by_position**settings.position_power, wanted, rng)
+                self._sampled[layer.name].append(_Sampled(positions, weight, output[positions]))
+        for name, fisher in self._fisher.items():
+            own = fisher.diagonal() + _SENSITIVITY_FLOOR * fisher.diagonal().mean() + 1e-20
+            fisher *= settings.output_coupling
+            np.fill_diagonal(fisher, own)
+            fisher *= settings.last_layer_excess if name in model.last_layers else 1
+
+    @property
+    def sensitivity(self) -> dict[str, np.ndarray]:
+        return {name: fisher.diagonal() for name, fisher in self._fisher.items()}
+
+    def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "LayerStatistics":
+        """Those of the same model with only the `kept` channels of some layers, or those scaled by `gains`."""
+        other = copy(self)
+        other._sampled, other._fisher = {}, {}
+        for name, sampled in self._sampled.items():
+            channels, gain = kept.get(name, slice(None)), np.float32(gains.get(name, 1.0))
+            other._sampled[name] = [replace(each, output=each.output[:, channels] * gain) for each in sampled]
+            other._fisher[name] = self._fisher[name][channels][:, channels] / np.multiply.outer(gain, gain)
+        return other
+
+    def moments(self, model: Model) -> dict[str, Moments]:
+        inputs = _Inputs(model, self._batches)
+        return {layer.name: self._measured(layer, inputs)[0] for layer in bar("measuring layers", model.layers)}
+
+    def reconstructed(self, model: Model, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Model:
+        """Layer-wise reconstruction: refits each by least squares to give what the watched model's gave, from what the
+        layers before it now give, and then lets `fit` change it. Zeros are for `fit` to keep."""
+        inputs = _Inputs(model, self._batches)
+        for layer in bar("refitting layers", model.layers):
+            kernel, bias = model.weights_of(layer)
+            moments, mean_error, pull = self._measured(layer, inputs)
+            change = solve_positive(moments.covariance, pull)
+            kernel = kernel + change.swapaxes(0, 1).reshape(kernel.shape)
+            bias = bias + (mean_error - moments.mean[:, None] @ change).ravel()
+            kernel, bias = fit(layer.name, kernel, bias, moments)
+            inputs.model = inputs.model.with_weights({layer.name: kernel}, {layer.name: bias})
+        return inputs.model
+
+    def _measured(self, layer: Layer, inputs: "_Inputs") -> tuple[Moments, np.ndarray, np.ndarray]:
+        """A layer's moments, its mean error [groups, 1, out], and the covariance of its inputs with that error."""
+        (kernel, bias), sampled = inputs.model.weights_of(layer), self._sampled[layer.name]
+        weights = by_group(kernel, groups := inputs.group_counts[layer.name])
+        count, total = weights.shape[1], sum(float(each.weight.sum()) for each in sampled)
+        mean, mean_error = np.zeros((groups, count), np.float32), np.zeros((groups, weights.shape[2]), np.float32)
+        pull, products, crowding = np.zeros_like(weights), np.zeros((groups, count, count), np.float32), 0.0
+        for x, each in zip(inputs.of(layer), sampled, strict=True):
+            if not len(each.positions):
+                continue
+            share = (each.weight / total).astype(np.float32)
+            patches = _split(layer.patches(x, kernel.shape, each.positions), groups)
+            error = _split((each.output - bias)[:, None], groups) - patches @ weights
+            mean, mean_error, crowding = mean + share @ patches, mean_error + share @ error, crowding + share @ share
+            pull += patches.mT @ (error * share[:, None])
+            patches *= np.sqrt(share)[:, None]
+            _add_products(products, patches, 1.0)
+        _add_products(products, mean[:, None], -1.0)
+        covariance = np.tril(products) + np.tril(products, -1).mT
+        # Each input is damped by its own variance, so that the result does not depend on the channels' scales.
+        diagonal = np.einsum("gii->gi", covariance)
+        variance = np.maximum(diagonal, 0) + 1e-2 * mean**2
+        dampening = self._settings.hessian_dampening + count * crowding / 8  # Few positions: lean on them less.
+        diagonal += dampening * variance + self._settings.int8_noise * variance.mean() + 1e-12
+        mean_error = mean_error[:, None]
+        return Moments(mean, covariance, self._fisher[layer.name]), mean_error, pull - mean[..., None] * mean_error
+
+
+def solve_positive(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each group's positive definite matrix."""
+    if len(matrices) > 1:
+        return np.linalg.solve(matrices, right)
+    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(matrices[0].T), right[0])[None]
+
+
+def _split(patches: np.ndarray, groups: int) -> np.ndarray:
+    """[n, taps, channels] as [groups, n, a group's inputs]."""
+    count, taps, _ = patches.shape
+    return np.ascontiguousarray(patches.reshape(count, taps, groups, -1).transpose(2, 0, 1, 3)).reshape(
+        groups, count, -1
+    )
+
+
+def _add_products(sums: np.ndarray, rows: np.ndarray, sign: float) -> None:
+    """Adds rows' rows to at least the lower triangle of `sums`, for each group."""
+    if len(sums) > 1:
+        sums += sign * (rows.mT @ rows)
+    else:
+        scipy.linalg.blas.ssyrk(sign, rows[0].T, 1.0, sums[0].T, overwrite_c=True)
+
+
+def _positions_wanted(model: Model, layer: Layer) -> int:
+    """Enough for the covariance of one group's inputs."""
+    fewest = 8000 if model.group_count(layer) == 1 else 2000
+    return min(max(24 * math.prod(model.kernels[layer.name].shape[:3]), fewest), 32000)
+
+
+def _gradients(model: Model, pixels: tf.Tensor, seed: tf.Tensor) -> dict[str, tuple[tf.Tensor, ...]]:
+    """Each layer's output [positions, out], the squared gradient there by position, and its products by channel."""
+    with tf.GradientTape() as tape:
+        tape.watch(pixels := tf.cast(pixels, tf.float32))
+        values = forward(model, pixels)
+        terms = model.task.fisher_terms(model, [values[name] for name in model.outputs])
+        flat = tf.concat([tf.reshape(term, (-1,)) for term in terms], 0)
+        # Random signs on the root of the loss's curvature give gradients whose squares average to its Fisher.
+        total = tf.reduce_sum(flat * tf.sign(tf.random.stateless_normal(tf.shape(flat), seed)))
+    outputs, found = {layer.name: values[layer.name] for layer in model.layers}, {}
+    for name, gradient in tape.gradient(total, outputs, unconnected_gradients="zero").items():
+        rows, output = (tf.reshape(x, (-1, outputs[name].shape[-1])) for x in (gradient, outputs[name]))
+        found[name] = output, tf.reduce_sum(tf.square(rows), 1), tf.matmul(rows, rows, transpose_a=True)
+    return found
+
+
+def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """About `count` positions, heavier ones more often, and weights that make up for that."""
+    weight = weight + 1e-20
+    chance = weight * (count / weight.sum())
+    for _ in range(3):
+        chance = np.minimum(chance * (count / np.minimum(chance, 1).sum()), 1)
+    positions = np.flatnonzero(rng.random(len(weight)) < chance)
+    return positions, weight[positions] / chance[positions]
+
+
+class _Inputs:
+    """Layers' inputs, batch by batch, while the layers change from first to last.
+
+    Whenever the tensors that later nodes need fit in memory they are kept, and it works forward from them.
+    """
+
+    def __init__(self, model: Model, batches: list[np.ndarray]) -> None:
+        self.model, self._batches = model, batches
+        self.group_counts = {layer.name: model.group_count(layer) for layer in model.layers}
+        self._places = {node.name: place for place, node in enumerate(model.nodes)}
+        self._last_read = {name: place for place, node in enumerate(model.nodes) for name in node.inputs}
+        self._kept: list[tuple[int, dict[str, tf.Tensor]]] = [(0, {}) for _ in batches]
+
+    def of(self, layer: Layer) -> Iterator[np.ndarray]:
+        end, step = self._places[layer.name], plain_step(self.model)
+        for number, batch in enumerate(self._batches):
+            start, kept = self._kept[number]
+            values = run_nodes(self.model.nodes[start:end], dict(kept) or {INPUT: normalised(self.model, batch)}, step)
+            needed = {name: x for name, x in values.items() if self._last_read.get(name, -1) >= end}
+            if 4 * len(self._batches) * sum(x.shape.num_elements() for x in needed.values()) <= _KEPT_BYTES:
+                self._kept[number] = end, needed
+            yield np.asarray(values[layer.inputs[0]])

@@ -1,0 +1,25 @@
+"""The one pipeline, which the library and the command both run.
+
+Stage NAME is the module of that name, with `apply(model, plan, context) -> Model`. Importing one imports TensorFlow, so
+what must be known beforehand stands here.
+"""
+
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    version: int  # Raise it when the stage computes something else, and run folders redo it.
+    settings: tuple[str, ...]  # those that change its result, besides the recipe, `bfloat16` and `methods`
+    time: float  # its weight in sharing out the minutes
+
+
+_SEARCH = ("search", "shipping", "distil", "stages")  # A search scores real files, and allows for the stages to come.
+STAGES = {
+    "train": Stage(1, ("frozen", "backbone_rate"), 0),
+    "slim": Stage(1, ("budget", *_SEARCH), 4),
+    "prune": Stage(1, ("sparsity", "distil"), 4),
+    "cluster": Stage(1, ("clusters", "distil"), 1),
+    "quantize": Stage(1, ("budget", *_SEARCH), 3),
+}
+TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.
+FURTHER_SIZE_TIME = 0.4  # what each size after the first adds to the compression stages' time

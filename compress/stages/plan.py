@@ -1,0 +1,94 @@
+"""What a run will do, worked out and checked before anything is trained."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+
+from compress.budget.limits import Budget
+from compress.data.dataset import Dataset
+from compress.data.fitting import Shapes
+from compress.data.mosaic import Mosaics
+from compress.data.partition import partition
+from compress.data.pictures import Size
+from compress.data.seen import Seen
+from compress.errors import InputError
+from compress.graph.model import NO_LICENCE, Model
+from compress.lite.export import export
+from compress.reports.detections import Pictures
+from compress.stages.settings import Settings
+from compress.stages.start import Beginning, crop_size_for, starting_model
+from compress.tasks.convdet.task import convdet_of, with_detections
+from compress.training.recipe import Recipe
+
+_KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
+
+
+@dataclass
+class Plan:
+    settings: Settings
+    data: Dataset
+    train: Pictures
+    tune: Pictures  # for curves and choices
+    scored: Pictures  # for the report alone
+    notes: tuple[str, ...]  # on pictures that were left out
+    start: Beginning
+    crop_size: Size
+
+    @property
+    def recipe(self) -> Recipe:
+        recipe = self.settings.recipe
+        return replace(recipe, augmentation=replace(recipe.augmentation, canvas=self.crop_size))
+
+    @cached_property
+    def mosaics(self) -> Mosaics:
+        return Mosaics(self.train.samples, self.data.classes, self.start.model.input_size)
+
+    @cached_property
+    def seen(self) -> Seen:
+        """The pictures that a model has learnt from once a stage has run."""
+        return seen_by(self.start.model) | Seen.of(self.train.samples)
+
+    def for_budget(self, budget: Budget) -> "Plan":
+        """The same for one of its sizes. It shares the decoded pictures."""
+        plan = copy(self)
+        plan.settings, plan.mosaics = replace(self.settings, budget=budget), self.mosaics
+        return plan
+
+    def as_shipped(self, model: Model) -> Model:
+        """With the settings that change the file but not the weights, and so redo no training."""
+        asked, task = self.settings.shipping, convdet_of(model)
+        inherited = model.licence if model.licence != NO_LICENCE or not self.data.is_kitti else _KITTI_LICENCE
+        voting = task.voting if asked.voting is None else asked.voting
+        task = msgspec.structs.replace(task, nms_iou=asked.nms_iou or task.nms_iou, voting=voting, threshold=None)
+        task = with_detections(task, asked.max_detections) if asked.max_detections else task
+        return replace(model, task=task, licence=asked.licence or inherited)
+
+    def file(self, model: Model) -> bytes:
+        return export(self.as_shipped(model), self.settings.shipping.postprocess)
+
+
+def make_plan(
+    data: Dataset, given: Model | None, settings: Settings, recorded: Mapping[str, Sequence[str]] | None = None
+) -> Plan:
+    """`recorded` has the ids of an earlier run's "train", "tune" and "scored" pictures, which keep their sides."""
+    seen = seen_by(given) if given else Seen()
+    parts = partition(data, settings.train_split, settings.tune_split, settings.split, seen, recorded)
+    data = (given and data.in_order_of(convdet_of(given).classes)) or data
+    shapes = Shapes(parts.train, data.classes)
+    start = starting_model(settings, given, data, shapes)
+    train = Pictures(data, settings.train_split, parts.train)
+    tune = Pictures(data, settings.tune_split or "tune", parts.tune)
+    scored = Pictures(data, settings.split or "", parts.scored)
+    return Plan(
+        settings, data, train, tune, scored, parts.notes, start, crop_size_for(settings.start, start.model, shapes)
+    )
+
+
+def seen_by(model: Model) -> Seen:
+    try:
+        return Seen.from_bytes(model.seen) if model.seen else Seen()
+    except ValueError:
+        raise InputError("the weights' record of their training pictures is damaged. Copy them again.") from None

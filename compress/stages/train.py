@@ -1,0 +1,43 @@
+"""Trains the float model."""
+
+from dataclasses import replace
+
+from compress.budget.context import Context
+from compress.graph.model import Model
+from compress.stages.plan import Plan
+from compress.stages.rounds import with_hard_examples
+from compress.training.recipe import Recipe
+
+END_SHARE = 0.6
+PICTURES_TO_CHOOSE = 1000
+
+
+def apply(model: Model, plan: Plan, context: Context) -> Model:
+    settings, (_, new_head, pretrained) = plan.settings, plan.start
+    frozen = settings.frozen if settings.frozen is not None else int(bool(pretrained))
+    # ImageNet's activations run into the thousands. A new head is made for activations of about one.
+    start = context.calibration.equalised(model)
+    multipliers = dict.fromkeys(pretrained, settings.backbone_rate)
+    tuner = (with_hard_examples(model, plan, context) if context.round else context).tuner
+    recipe = replace(tuner.recipe, frozen=min(frozen, len(model.layers) - len(model.outputs)))
+    if context.round:
+        end = tuner.train(start, _later(recipe.for_trained()), multipliers=multipliers)
+        return max(end, _blend(start, end), key=lambda each: tuner.score(each, PICTURES_TO_CHOOSE))
+    if new_head:
+        start = start.with_weights({name: model.kernels[name] for name in model.outputs})
+    return tuner.train(start, recipe, multipliers=multipliers)
+
+
+def _later(recipe: Recipe) -> Recipe:
+    """By now noise in the gradient is what holds the model back, and false alarms stand in for most background."""
+    pictures = replace(recipe.augmentation, background=recipe.augmentation.background / 2)
+    return replace(recipe, batch=2 * recipe.batch, rate=recipe.rate / 2, augmentation=pictures)
+
+
+def _blend(start: Model, end: Model) -> Model:
+    """Once more steps only fit the training pictures closer, a point between beats both (Wortsman et al. 2022)."""
+    kernels, biases = (
+        {name: before[name] + END_SHARE * (after[name] - before[name]) for name in after}
+        for before, after in ((start.kernels, end.kernels), (start.biases, end.biases))
+    )
+    return end.with_weights(kernels, biases)
