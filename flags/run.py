@@ -5,6 +5,7 @@ from pathlib import Path
 
 from compress.training.recipe import Augmentation, Recipe
 from flags import values
+from flags.hints import HintFlags
 from flags.parsing import flag, presets
 from flags.shared import DataFlags
 from flags.values import Size, Steps, number, one_of, whole
@@ -13,7 +14,7 @@ _RECIPE, _AUGMENTATION = Recipe(), Augmentation()
 
 
 @dataclass(frozen=True)
-class RunFlags(DataFlags):
+class RunFlags(DataFlags, HintFlags):
     preset: str | None = flag(None, str, f"A shipped set of flags: {', '.join(presets())}. Flags given after it win.")
     out: Path | None = flag(None, values.path, "The run folder. By default runs/ and the preset's or data's name.")
     train_split: str = flag("train", str, "What to train on: a split's name, or a file of image ids.")
@@ -33,7 +34,7 @@ class RunFlags(DataFlags):
     steps: tuple[Steps, ...] = flag((), values.steps, "Exact lengths in place of --minutes: slim:900,train:8000+4000.")
 
     weights: Path | None = flag(
-        None, values.path, "A trained detector or run folder to start from; train then runs only if named."
+        None, values.path, "A model to start from: ours, a run folder, or any .tflite, Keras or SavedModel."
     )
     padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
     head_classes: tuple[str, ...] = flag((), values.names, "For another project's --weights: its classes, in order.")
