@@ -5,16 +5,15 @@ from pathlib import Path
 
 from compress.training.recipe import Augmentation, Recipe
 from flags import values
-from flags.hints import HintFlags
+from flags.evaluate import ScoringFlags
 from flags.parsing import flag, presets
-from flags.shared import DataFlags
 from flags.values import Size, Steps, number, one_of, whole
 
 _RECIPE, _AUGMENTATION = Recipe(), Augmentation()
 
 
 @dataclass(frozen=True)
-class RunFlags(DataFlags, HintFlags):
+class RunFlags(ScoringFlags):
     preset: str | None = flag(None, str, f"A shipped set of flags: {', '.join(presets())}. Flags given after it win.")
     out: Path | None = flag(None, values.path, "The run folder. By default runs/ and the preset's or data's name.")
     train_split: str = flag("train", str, "What to train on: a split's name, or a file of image ids.")
@@ -25,7 +24,9 @@ class RunFlags(DataFlags, HintFlags):
         values.byte_counts,
         "The most the download may weigh, such as 300KB. Several give a model each: 100KB,200KB.",
     )
-    max_drop: float | None = flag(None, number(0, 100), "The most mAP, in points, to lose against the float model.")
+    max_drop: float | None = flag(
+        None, number(0, 100), "The most accuracy, in points, to lose: mAP, top-1, or with no labels agreement."
+    )
     max_latency: float | None = flag(None, values.milliseconds, "The most a picture may take here, such as 20ms.")
     stages: tuple[str, ...] = flag(
         (), values.names, "Any of train,slim,prune,cluster,quantize. By default train,slim,quantize."
@@ -62,7 +63,12 @@ class RunFlags(DataFlags, HintFlags):
         "priced", one_of("priced", "nearest"), "quantize: priced spends bits where they matter; nearest does not."
     )
     distil: bool = flag(True, bool, "Compression stages learn from the float model as well as from the labels.")
-    sparsity: float = flag(0.5, number(0, 0.99), "prune: the share of weights to make zero.")
+    sparsity: float | None = flag(
+        None, number(0, 0.99), "prune: the share of weights to make zero. By default as the budgets need or allow."
+    )
+    second_order: bool = flag(
+        True, bool, "false has prune go by magnitude and cluster space its values evenly, as Deep Compression does."
+    )
     clusters: int = flag(64, whole(3, 256), "cluster: the shared values in each kernel, counting zero.")
 
     optimizer: str = flag(_RECIPE.optimizer, one_of("soap", "adam", "sgd"), "soap, adam or sgd.")

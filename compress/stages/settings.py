@@ -55,7 +55,8 @@ class Settings:
     backbone_rate: float = 0.3
     bfloat16: bool = True
     distil: bool = True
-    sparsity: float = 0.5
+    sparsity: float | None = None
+    second_order: bool = True
     clusters: int = 64
     methods: MethodSettings = field(default_factory=MethodSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
