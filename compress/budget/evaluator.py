@@ -18,6 +18,10 @@ class Evaluator:
         """Its download, with room for the threshold that is tuned last."""
         return download_bytes(self.file(model)) + THRESHOLD_BYTES
 
+    def overhead(self, model: Model) -> int:
+        """The part of its download that no rounding shrinks, such as metadata and anchors."""
+        return model.task.overhead()
+
     def score(self, model: Model, pictures: int) -> float:
         """On at most so many tuning pictures."""
         return model.task.score(self.file(model), replace(self.tune, samples=self.tune.samples[:pictures]))

@@ -75,7 +75,12 @@ def ranked_blocks(model: Model, moments: Mapping[str, Moments], settings: Method
     for subset in rivals.subsets():
         together = {name: group for name, group in groups.items() if name in subset}
         tensors = {name for group in together.values() for name in group.places}
-        own = [_Reader(model, layer, moments[layer.name], together) for layer in readers if layer.inputs[0] in tensors]
+        own = [
+            _Reader(model, layer, *block, together)
+            for layer in readers
+            if layer.inputs[0] in tensors
+            for block in moments[layer.name].blocks()
+        ]
         sizes = [group.size for group in together.values()]
         for name, ranking in zip(together, _ranked(own, sizes, settings.ranking_rounds), strict=True):
             blocks[name] = _in_blocks(name, *ranking)
@@ -93,16 +98,18 @@ def _in_blocks(group: str, ranked: np.ndarray, losses: np.ndarray) -> list[Remov
 class _Reader:
     """A layer that makes up for the loss of its input channels with those that are left."""
 
-    def __init__(self, model: Model, layer: Layer, moments: Moments, groups: Mapping[str, Group]) -> None:
+    def __init__(self, model: Model, layer: Layer, rows: slice, moments: Moments, groups: Mapping[str, Group]) -> None:
         (covariance,), kernel = moments.covariance, model.kernels[layer.name]
         spread = np.sqrt(covariance.diagonal())[:, None]  # In these units float32 is precise enough.
-        self._weight = kernel.reshape(len(spread), -1) * spread * np.sqrt(moments.sensitivity, dtype=np.float32)
+        weight = kernel.reshape(-1, kernel.shape[3])
+        self._weight = weight[rows] * spread * np.sqrt(moments.sensitivity, dtype=np.float32)
         self._inverse = scipy.linalg.inv(covariance / spread / spread.T, assume_a="pos")
         self.channels, start = np.full(kernel.shape[2], -1), 0  # each one's number among those of `groups`
         for group in groups.values():
             if layer.inputs[0] in group.places:
                 self.channels[group.places[layer.inputs[0]]] = start + np.arange(group.size)
             start += group.size
+        self.channels = np.resize(self.channels, len(weight))[rows][: len(self.channels)]
 
     def losses(self) -> np.ndarray:
         """Of removing each of its `channels` alone."""
@@ -156,10 +163,13 @@ def slimmed(model: Model, moments: Mapping[str, Moments], chosen: Mapping[str, n
         (kernel, bias), own = model.weights_of(layer), moments[layer.name]
         stays = np.tile(np.isin(np.arange(kernel.shape[2]), kept[layer.inputs[0]]), kernel.shape[0] * kernel.shape[1])
         if not stays.all():
-            weight, (mean,), (covariance,) = kernel.reshape(len(stays), -1).copy(), own.mean, own.covariance
-            pull = covariance[np.ix_(stays, ~stays)] @ weight[~stays]
-            (change,) = solve_positive(covariance[np.ix_(stays, stays)][None], pull[None])
-            biases[layer.name] = bias + mean[~stays] @ weight[~stays] - mean[stays] @ change
-            weight[stays] += change
+            weight = kernel.reshape(len(stays), -1).copy()
+            for rows, block in own.blocks():
+                (mean,), (covariance,), part, left = block.mean, block.covariance, weight[rows], stays[rows]
+                pull = covariance[np.ix_(left, ~left)] @ part[~left]
+                (change,) = solve_positive(covariance[np.ix_(left, left)][None], pull[None])
+                bias = bias + mean[~left] @ part[~left] - mean[left] @ change
+                part[left] += change
+            biases[layer.name] = bias
             kernels[layer.name] = weight.reshape(kernel.shape)
     return with_channels(model.with_weights(kernels, biases), chosen)

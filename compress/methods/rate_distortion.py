@@ -23,36 +23,40 @@ class Weights(NamedTuple):
     scales: np.ndarray  # [out]
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """A kernel's inputs or outputs, in the order that they are rounded. There may be a first axis of groups."""
 
     curvature: np.ndarray  # what an error costs once the later ones have made up for it
     passed: np.ndarray  # [this one, an earlier one]: how much of that error it makes up for
 
     @staticmethod
-    def of(matrix: np.ndarray) -> "_Axis":
+    def of(matrix: np.ndarray) -> "Axis":
         turned = matrix[..., ::-1, ::-1]
         root = np.linalg.cholesky(turned) if matrix.ndim == 3 else scipy.linalg.cholesky(turned, lower=True)
         root = root[..., ::-1, ::-1]
         diagonal = np.diagonal(root, axis1=-2, axis2=-1)
-        return _Axis(diagonal**2, np.ascontiguousarray((root / diagonal[..., None, :]).mT, np.float32))
+        return Axis(diagonal**2, np.ascontiguousarray((root / diagonal[..., None, :]).mT, np.float32))
 
 
 class Rounder:
     """Rounds one layer, at any λ: the loss that a bit is worth."""
 
     def __init__(self, moments: Moments, bits: int, settings: MethodSettings = DEFAULTS) -> None:
-        groups, outputs = len(moments.mean), len(moments.fisher)
-        self._mean, self._grid, self._scale_factor = moments.mean, Levels.of(bits, 1), settings.scale_factor
+        blocks, outputs = [own for _, own in moments.blocks()], len(moments.fisher)
+        self._mean, self._grid = np.hstack([own.mean for own in blocks]), Levels.of(bits, 1)
+        groups, self._scale_factor = len(self._mean), settings.scale_factor
         self._group = np.arange(outputs) // (outputs // groups)  # of each output
-        self._variance = np.einsum("gii->gi", moments.covariance).copy()
-        # The inputs that vary most go first, while there are still many weights to make up for them.
-        self._order = np.argsort(-self._variance.sum(0), kind="stable")
-        covariance = moments.covariance.take(self._order, 1).take(self._order, 2)
-        self._inputs = _Axis.of(covariance if groups > 1 else covariance[0])
+        variances = [np.einsum("gii->gi", own.covariance) for own in blocks]
+        self._variance, self._inputs, orders = np.hstack(variances), [], []
+        for own, variance in zip(blocks, variances, strict=True):
+            # The inputs that vary most go first, while there are still many weights to make up for them.
+            orders.append(order := np.argsort(-variance.sum(0), kind="stable"))
+            covariance = own.covariance.take(order, 1).take(order, 2)
+            self._inputs.append(Axis.of(covariance if groups > 1 else covariance[0]))
+        self._order = np.array(orders) + len(order) * np.arange(len(blocks))[:, None]  # [blocks, a block's inputs]
         # Outputs of different groups read different inputs, so they cannot make up for each other.
-        self._outputs = _Axis.of(moments.fisher) if groups == 1 else _Axis(moments.sensitivity, np.empty(0))
-        self._curvature = np.atleast_2d(self._inputs.curvature)
+        self._outputs = Axis.of(moments.fisher) if groups == 1 else Axis(moments.sensitivity, np.empty(0))
+        self._curvature = np.atleast_2d(np.hstack([axis.curvature for axis in self._inputs]))
         left = np.exp(np.log(self._outputs.curvature / moments.sensitivity).mean())
         self._typical = np.exp(np.log(self._curvature).mean(1))[self._group] * left * moments.sensitivity
 
@@ -69,23 +73,20 @@ class Rounder:
 
     def first(self, share: float) -> np.ndarray:
         """[inputs]: whether each is in the `share` that is rounded first."""
-        return np.argsort(self._order) < int(share * len(self._order))
+        return (np.argsort(self._order) < int(share * self._order.shape[1])).ravel()
 
     def __call__(self, layer: Weights, lambda_: float, done: float = 0.0, share: float = 1.0) -> Weights:
         """With its `first(share)` inputs on the levels, of which `first(done)` already are. Zeros stay zero."""
         weight, scales = layer.kernel.reshape(-1, len(layer.bias)), layer.scales
-        start, end = (int(self.first(each).sum()) for each in (done, share))
-        ordered, costs, whole = (
-            weight[self._order] / scales,
-            self._outputs.curvature * scales**2 / lambda_,
-            np.empty_like(weight),
-        )
-        if len(self._mean) == 1:
-            outputs = _Axis(costs, self._outputs.passed * scales / scales[:, None])
-            whole[self._order] = _rounded(ordered, self._inputs, outputs, self._grid, start, end)
-        else:
-            inputs = _Axis(self._curvature[self._group] * costs[:, None], self._inputs.passed[self._group])
-            whole[self._order] = _rounded_apart(ordered, inputs, self._grid, start, end)
+        start, end = (int(each * self._order.shape[1]) for each in (done, share))
+        costs, whole = self._outputs.curvature * scales**2 / lambda_, np.empty_like(weight)
+        for order, inputs in zip(self._order, self._inputs, strict=True):
+            if len(self._mean) == 1:
+                outputs = Axis(costs, self._outputs.passed * scales / scales[:, None])
+                whole[order] = _rounded(weight[order] / scales, inputs, outputs, self._grid, start, end)
+            else:
+                inputs = Axis(self._curvature[self._group] * costs[:, None], inputs.passed[self._group])
+                whole[order] = _rounded_apart(weight[order] / scales, inputs, self._grid, start, end)
         kernel = (whole * scales).reshape(layer.kernel.shape)
         shift = self._mean[:, None] @ by_group(layer.kernel - kernel, len(self._mean))
         return Weights(kernel, layer.bias + shift.ravel(), scales)
@@ -104,7 +105,7 @@ class Rounder:
         return widening
 
 
-def _rounded_apart(weight: np.ndarray, inputs: _Axis, grid: Levels, done: int, end: int) -> np.ndarray:
+def _rounded_apart(weight: np.ndarray, inputs: Axis, grid: Levels, done: int, end: int) -> np.ndarray:
     """`_rounded` where each output has `inputs` of its own, whose curvatures are costs in bits."""
     whole, error = np.round(weight), np.zeros_like(weight)
     bits = _code_lengths(_counts(np.clip(whole, grid.low, grid.high), grid) + 0.5)
@@ -115,7 +116,7 @@ def _rounded_apart(weight: np.ndarray, inputs: _Axis, grid: Levels, done: int, e
     return whole
 
 
-def _rounded(weight: np.ndarray, inputs: _Axis, outputs: _Axis, grid: Levels, done: int, end: int) -> np.ndarray:
+def _rounded(weight: np.ndarray, inputs: Axis, outputs: Axis, grid: Levels, done: int, end: int) -> np.ndarray:
     """`weight` [inputs, out], given in scales, with whole numbers up to row `end` and the rest making up for them.
 
     The axes' curvatures multiply to a cost in bits.
@@ -126,7 +127,7 @@ def _rounded(weight: np.ndarray, inputs: _Axis, outputs: _Axis, grid: Levels, do
     for start in range(done, end, _BLOCK):
         rows = slice(start, min(start + _BLOCK, end))
         owed = inputs.passed[rows, done:start] @ carried[done:start]
-        block = _Axis(inputs.curvature[rows], inputs.passed[rows, rows])
+        block = Axis(inputs.curvature[rows], inputs.passed[rows, rows])
         bits = _code_lengths(counts)
         whole[rows], carried[rows] = _block(weight[rows], owed, block, outputs, bits, grid)
         counts = counts + _counts(whole[rows], grid)
@@ -137,7 +138,7 @@ def _rounded(weight: np.ndarray, inputs: _Axis, outputs: _Axis, grid: Levels, do
 
 
 def _block(
-    weight: np.ndarray, owed: np.ndarray, inputs: _Axis, outputs: _Axis, bits: np.ndarray, grid: Levels
+    weight: np.ndarray, owed: np.ndarray, inputs: Axis, outputs: Axis, bits: np.ndarray, grid: Levels
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers, and the errors that later inputs must make up for.
 

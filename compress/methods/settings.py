@@ -11,6 +11,7 @@ class MethodSettings:
     hessian_dampening: float = 0.01  # of each input's own variance
     int8_noise: float = 2e-3  # of the mean variance: about what rounding the activations adds to every input
     output_coupling: float = 0.9  # how far the measured correlation between a layer's outputs is trusted
+    coupling_doubt: float = 1.0  # That trust is halved when there are only this many positions for each output.
     # Each output of a last layer matters at positions of its own, so it loses more than the Kronecker factors say.
     last_layer_excess: float = 2.0
     # Positions are weighted by this power of their sensitivity. At 1, a few objects would decide everything.

@@ -5,24 +5,27 @@ A change D [inputs, out] to a layer costs about trace(D' covariance D fisher), t
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 
 from compress.graph.forward import forward, normalised, plain_step, run_nodes
 from compress.graph.model import Model
-from compress.graph.node import INPUT
-from compress.graph.operators.layers import Layer
+from compress.graph.node import INPUT, Shape
+from compress.graph.operators.layers import Dense, Layer
 from compress.methods.settings import DEFAULTS, MethodSettings
 from compress.system.framework import tf
 from compress.system.progress import bar
 
 _BATCH_PIXELS, _MOST_IN_BATCH = 800_000, 8
+_POSITIONS_AT_ONCE = 512
 _KEPT_BYTES = 1_000_000_000  # of activations, between one layer and the next
 _SENSITIVITY_FLOOR = 1e-3  # of the layer's mean
+_MOST_COVARIANCES = 6912**2  # of one layer. A wider one's inputs are taken in blocks.
+_MOST_DENSE_BLOCK = 1024  # A dense layer sees one position a picture, too few to tell more.
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,19 @@ class Moments:
     mean: np.ndarray  # [groups, inputs]
     covariance: np.ndarray  # [groups, inputs, inputs], damped
     fisher: np.ndarray  # [out, out], damped
+    in_blocks: bool = False  # the first axis is not of groups, but of runs of a wide layer's inputs
 
     @property
     def sensitivity(self) -> np.ndarray:
         return self.fisher.diagonal()
+
+    def blocks(self) -> list[tuple[slice, "Moments"]]:
+        """Rows of the flattened kernel, with their moments. Blocks are taken not to vary together."""
+        if not self.in_blocks:
+            return [(slice(None), self)]
+        count, size = self.mean.shape
+        parts = (Moments(self.mean[i : i + 1], self.covariance[i : i + 1], self.fisher) for i in range(count))
+        return [(slice(i * size, (i + 1) * size), part) for i, part in enumerate(parts)]
 
 
 def by_group(kernel: np.ndarray, groups: int) -> np.ndarray:
@@ -66,21 +78,34 @@ class LayerStatistics:
         self._settings = settings
         self._sampled: dict[str, list[_Sampled]] = {layer.name: [] for layer in model.layers}
         self._fisher = {name: np.zeros((len(model.biases[name]),) * 2) for name in self._sampled}
+        self._turned: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # the channels and gains since `follow`
         rng, count = np.random.default_rng(0), sum(map(len, self._batches))
+        watched = {layer.name: self._batches_for(model, layer) for layer in model.layers}
+        squares = dict.fromkeys(self._sampled, 0.0)
         gradients = tf.function(lambda batch, seed: _gradients(model, batch, seed), autograph=False)
         for number, batch in enumerate(bar("measuring sensitivity", self._batches)):
             found = gradients(batch, tf.constant([0, number]))
             for layer in model.layers:
                 output, by_position, by_channel = map(np.asarray, found[layer.name])
                 self._fisher[layer.name] += by_channel / count
-                wanted = _positions_wanted(model, layer) / len(self._batches)
-                positions, weight = _drawn(by_position**settings.position_power, wanted, rng)
-                self._sampled[layer.name].append(_Sampled(positions, weight, output[positions]))
+                squares[layer.name] += np.square(by_position / count, dtype=float).sum()
+                if number < watched[layer.name]:
+                    wanted = _positions_wanted(model, layer) / watched[layer.name]
+                    positions, weight = _drawn(by_position**settings.position_power, wanted, rng)
+                    self._sampled[layer.name].append(_Sampled(positions, weight, output[positions]))
         for name, fisher in self._fisher.items():
             own = fisher.diagonal() + _SENSITIVITY_FLOOR * fisher.diagonal().mean() + 1e-20
-            fisher *= settings.output_coupling
+            positions = fisher.trace() ** 2 / (squares[name] + 1e-60)  # Kish's effective sample size
+            fisher *= settings.output_coupling * positions / (positions + settings.coupling_doubt * len(fisher))
             np.fill_diagonal(fisher, own)
             fisher *= settings.last_layer_excess if name in model.last_layers else 1
+
+    def _batches_for(self, model: Model, layer: Layer) -> int:
+        """How many a layer's inputs are watched on. Only one with few positions in a picture needs them all."""
+        pictures, height, width, _ = self._batches[0].shape
+        usual = min(self._settings.statistics_pixels // (height * width) + 2, self._settings.most_examples)
+        needed = 4 * _positions_wanted(model, layer) / math.prod(model.shapes[layer.name][:-1])
+        return min(math.ceil(max(usual, needed) / pictures), len(self._batches))
 
     @property
     def sensitivity(self) -> dict[str, np.ndarray]:
@@ -89,16 +114,18 @@ class LayerStatistics:
     def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "LayerStatistics":
         """Those of the same model with only the `kept` channels of some layers, or those scaled by `gains`."""
         other = copy(self)
-        other._sampled, other._fisher = {}, {}
-        for name, sampled in self._sampled.items():
+        other._turned, other._fisher = {}, {}
+        for name, fisher in self._fisher.items():
             channels, gain = kept.get(name, slice(None)), np.float32(gains.get(name, 1.0))
-            other._sampled[name] = [replace(each, output=each.output[:, channels] * gain) for each in sampled]
-            other._fisher[name] = self._fisher[name][channels][:, channels] / np.multiply.outer(gain, gain)
+            sources, gained = self._turned.get(name, (np.arange(len(fisher)), np.ones(len(fisher), np.float32)))
+            other._turned[name] = sources[channels], gained[channels] * gain
+            other._fisher[name] = fisher[channels][:, channels] / np.multiply.outer(gain, gain)
         return other
 
     def moments(self, model: Model) -> dict[str, Moments]:
         inputs = _Inputs(model, self._batches)
-        return {layer.name: self._measured(layer, inputs)[0] for layer in bar("measuring layers", model.layers)}
+        layers = bar("measuring layers", model.layers)
+        return {layer.name: self._measured(layer, inputs, with_errors=False)[0] for layer in layers}
 
     def reconstructed(self, model: Model, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Model:
         """Layer-wise reconstruction: refits each by least squares to give what the watched model's gave, from what the
@@ -107,39 +134,68 @@ class LayerStatistics:
         for layer in bar("refitting layers", model.layers):
             kernel, bias = model.weights_of(layer)
             moments, mean_error, pull = self._measured(layer, inputs)
-            change = solve_positive(moments.covariance, pull)
-            kernel = kernel + change.swapaxes(0, 1).reshape(kernel.shape)
-            bias = bias + (mean_error - moments.mean[:, None] @ change).ravel()
+            bias = bias + mean_error.ravel()
+            if not moments.in_blocks:  # Each block would make up for the same error.
+                change = solve_positive(moments.covariance, pull)
+                kernel = kernel + change.swapaxes(0, 1).reshape(kernel.shape)
+                bias = bias - (moments.mean[:, None] @ change).ravel()
             kernel, bias = fit(layer.name, kernel, bias, moments)
             inputs.model = inputs.model.with_weights({layer.name: kernel}, {layer.name: bias})
         return inputs.model
 
-    def _measured(self, layer: Layer, inputs: "_Inputs") -> tuple[Moments, np.ndarray, np.ndarray]:
+    def _measured(
+        self, layer: Layer, inputs: "_Inputs", with_errors: bool = True
+    ) -> tuple[Moments, np.ndarray, np.ndarray]:
         """A layer's moments, its mean error [groups, 1, out], and the covariance of its inputs with that error."""
         (kernel, bias), sampled = inputs.model.weights_of(layer), self._sampled[layer.name]
         weights = by_group(kernel, groups := inputs.group_counts[layer.name])
         count, total = weights.shape[1], sum(float(each.weight.sum()) for each in sampled)
+        size = _block_size(layer, kernel.shape) if groups == 1 else count
+        channels, gain = self._turned.get(layer.name, (slice(None), np.float32(1)))
         mean, mean_error = np.zeros((groups, count), np.float32), np.zeros((groups, weights.shape[2]), np.float32)
-        pull, products, crowding = np.zeros_like(weights), np.zeros((groups, count, count), np.float32), 0.0
-        for x, each in zip(inputs.of(layer), sampled, strict=True):
-            if not len(each.positions):
-                continue
-            share = (each.weight / total).astype(np.float32)
-            patches = _split(layer.patches(x, kernel.shape, each.positions), groups)
-            error = _split((each.output - bias)[:, None], groups) - patches @ weights
-            mean, mean_error, crowding = mean + share @ patches, mean_error + share @ error, crowding + share @ share
-            pull += patches.mT @ (error * share[:, None])
+        pull, crowding = np.zeros_like(weights), 0.0
+        products = np.zeros((groups * count // size, size, size), np.float32)
+        for patches, weight, output in _gathered(layer, kernel.shape, sampled, inputs.of(layer)):
+            share, patches = (weight / total).astype(np.float32), _split(patches, groups)
+            mean, crowding = mean + share @ patches, crowding + share @ share
+            if with_errors:
+                error = _split((output[:, channels] * gain - bias)[:, None], groups) - patches @ weights
+                mean_error = mean_error + share @ error
+                pull += patches.mT @ (error * share[:, None])
             patches *= np.sqrt(share)[:, None]
-            _add_products(products, patches, 1.0)
+            _add_products(products, patches if size == count else _split(patches[0][:, None], len(products)), 1.0)
+        mean_error = mean_error[:, None]
+        pull, mean = pull - mean[..., None] * mean_error, mean.reshape(-1, size)
         _add_products(products, mean[:, None], -1.0)
         covariance = np.tril(products) + np.tril(products, -1).mT
         # Each input is damped by its own variance, so that the result does not depend on the channels' scales.
         diagonal = np.einsum("gii->gi", covariance)
         variance = np.maximum(diagonal, 0) + 1e-2 * mean**2
-        dampening = self._settings.hessian_dampening + count * crowding / 8  # Few positions: lean on them less.
+        dampening = self._settings.hessian_dampening + size * crowding / 8  # Few positions: lean on them less.
         diagonal += dampening * variance + self._settings.int8_noise * variance.mean() + 1e-12
-        mean_error = mean_error[:, None]
-        return Moments(mean, covariance, self._fisher[layer.name]), mean_error, pull - mean[..., None] * mean_error
+        return Moments(mean, covariance, self._fisher[layer.name], size < count), mean_error, pull
+
+
+def _gathered(
+    layer: Layer, kernel: Shape, sampled: Sequence[_Sampled], inputs: Iterator[np.ndarray]
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """Patches, weights and outputs, of enough batches at a time for a matrix product to be worth its start."""
+    parts = []
+    for number, (each, x) in enumerate(zip(sampled, inputs, strict=False), 1):
+        parts.append((layer.patches(x, kernel, each.positions), each.weight, each.output))
+        count = sum(len(part[1]) for part in parts)
+        if count and (count >= _POSITIONS_AT_ONCE or number == len(sampled)):
+            yield tuple(map(np.concatenate, zip(*parts, strict=True)))
+            parts = []
+
+
+def _block_size(layer: Layer, kernel: Shape) -> int:
+    """How many inputs are in a block: all, or else whole taps, or else an equal part of one."""
+    count, channels = math.prod(kernel[:3]), kernel[2]
+    if count**2 <= _MOST_COVARIANCES:
+        return count
+    most = min(_MOST_COVARIANCES // count, _MOST_DENSE_BLOCK if isinstance(layer, Dense) else count)
+    return max(n for n in range(1, most + 1) if count % n == 0 and (n % channels == 0 or channels % n == 0))
 
 
 def solve_positive(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -112,7 +112,7 @@ def load_weights(path: Path) -> Model:
         if keys.get("format", 1) not in (1, FORMAT):
             raise ValueError(f'"format" is not 1 or {FORMAT}, and a later one needs a later squeezedet')
         about = msgspec.convert(keys, Description)
-        nodes = msgspec.convert(about.nodes, tuple[_NODE, ...])  # type: ignore[valid-type]
+        nodes = msgspec.convert(about.nodes, tuple[_NODE, ...])
         task = msgspec.convert({"task": "convdet"} | keys, reduce(or_, TASKS))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{description}: {error}. Mend it: docs/formats.md lists its keys.") from None

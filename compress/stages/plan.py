@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import msgspec
 
@@ -36,6 +37,8 @@ class Plan:
     notes: tuple[str, ...]  # on pictures that were left out
     start: Beginning
     crop_size: Size
+
+    baseline: ClassVar[str] = "float"  # the name of the row that the others are set against
 
     @property
     def recipe(self) -> Recipe:

@@ -7,7 +7,9 @@ from typing import Any
 
 from compress.data.scenes import generated_scenes
 from compress.graph.model import Model
+from compress.lite.export import export
 from compress.models.imported import any_weights
+from compress.reports.training_pictures import seen_by
 from compress.stages.plan import Plan, make_plan
 from compress.stages.settings import Settings
 from flags.run import RunFlags
@@ -37,4 +39,6 @@ def given_model(flags: RunFlags) -> Model | None:
 def plan_of(flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:
     given = given_model(flags)
     data = open_data(flags if flags.data else replace(flags, data=generated_scenes()))
+    if given and not given.seen and (known := seen_by(export(given), weights_path(flags), data)):
+        given = replace(given, seen=known.to_bytes())  # Weights of 0.4.0 keep no record, but their run folder does.
     return make_plan(data, given, settings_of(flags), recorded)

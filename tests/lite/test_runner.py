@@ -7,6 +7,7 @@ from PIL import Image
 from compress.errors import InputError
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector, latencies_ms
+from compress.tasks.convdet.task import head_of
 from tests.android.samples import SSD_BOXES, narrow_detector, no_detector, ours, picture, ssd, with_labels
 
 COLOUR = Image.new("RGB", (200, 100), (102, 153, 204))  # The SSD scores its classes 0.4, 0.6 and 0.8 on this.
@@ -61,6 +62,9 @@ def test_a_real_class_called_background_keeps_its_place():
 def test_a_file_that_ends_at_the_head_finds_what_the_whole_one_does(int8):
     whole, head = (LiteDetector(ours(int8, postprocess)).find(picture(), 0.2) for postprocess in (True, False))
     assert len(whole) > 5 and len(set(whole.labels)) > 1
+    assert all((np.diff(found.scores) <= 0).all() for found in (whole, head))
+    # In int8 different anchors get the very same score, and either may then come first.
+    whole, head = (found[np.lexsort((*found.boxes.T.round(), found.labels))] for found in (whole, head))
     np.testing.assert_array_equal(whole.labels, head.labels)
     np.testing.assert_allclose(whole.scores, head.scores, atol=1e-4)
     np.testing.assert_allclose(whole.boxes, head.boxes, atol=0.01)
@@ -68,7 +72,7 @@ def test_a_file_that_ends_at_the_head_finds_what_the_whole_one_does(int8):
 
 def test_a_box_outside_the_picture_does_not_crowd_out_the_rest():
     detector = narrow_detector()
-    detector.kernels["conv12"][..., detector.head().parts["offsets"]] *= 7
+    detector.kernels["conv12"][..., head_of(detector).parts["offsets"]] *= 7
     whole, head = (LiteDetector(export(detector, postprocess)).find(picture(), 0.2) for postprocess in (True, False))
     assert (head.boxes[:, 2:] == head.boxes[:, :2]).any()
     np.testing.assert_allclose(whole.boxes, head.boxes, atol=0.01)

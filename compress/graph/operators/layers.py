@@ -133,11 +133,10 @@ class Conv(Layer, frozen=True):
         index = np.unravel_index(positions, (len(x), *self._grid(x.shape, kernel)))
         sides = zip(x.shape[1:3], self._reach(kernel), strict=True)
         zeros = [margins(side, reach, self.stride, self.padding) for side, reach in sides]
-        x = np.pad(x, [(0, 0), *zeros, (0, 0)]) if np.any(zeros) else x
         picture, row, column = (part[:, None, None] for part in index)
-        rows = row * self.stride + self.dilation * np.arange(kernel[0])[:, None]
-        columns = column * self.stride + self.dilation * np.arange(kernel[1])
-        return x[picture, rows, columns].reshape(len(positions), kernel[0] * kernel[1], x.shape[-1])
+        rows = row * self.stride - zeros[0][0] + self.dilation * np.arange(kernel[0])[:, None]
+        columns = column * self.stride - zeros[1][0] + self.dilation * np.arange(kernel[1])
+        return _taps(x, picture, rows, columns)
 
     def _unbuilt(self, layers: Any, channels: int, kernel: np.ndarray) -> Any:
         settings = {"dilation_rate": self.dilation, "groups": self.groups, "name": self.keras_name}
@@ -158,6 +157,15 @@ class Conv(Layer, frozen=True):
         operator.require(even and min(stride, dilation) == 1, "with uneven strides, or with both stride and dilation")
         groups = operator.input_shapes[0][-1] // operator.input_shapes[1][-1] if cls is Conv else 1
         return [cls(operator.outputs[0], operator.inputs[:1], stride, padding_of(options.padding), dilation, groups)]
+
+
+def _taps(x: np.ndarray, picture: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """[n, taps, channels] at these places [n, height, width], with zeros for those outside the picture."""
+    _, height, width, channels = x.shape
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    taps = x.reshape(-1, channels).take(((picture * height + rows) * width + columns) * inside, 0)
+    taps[~inside] = 0
+    return taps.reshape(len(taps), inside.shape[1] * inside.shape[2], channels)
 
 
 class Depthwise(Conv, frozen=True):
