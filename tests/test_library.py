@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -41,3 +42,25 @@ def test_an_unsure_detector_uses_its_size_budget_too(trained, scene_data):
     unsure = trained.with_weights({}, {"conv12": trained.biases["conv12"] - 20})
     file = compress.export(compress.compressed(unsure, scene_data, max_size=20_000))
     assert 19_400 <= download_bytes(file) <= 20_000
+
+
+@pytest.mark.parametrize(
+    ("budget", "missed"), [({"max_size": 1000}, "max_size"), ({"max_size": 20_000, "speedup": 100}, "speedup")]
+)
+def test_a_missed_budget_is_raised_with_the_nearest_model(trained, scene_data, budget, missed):
+    with pytest.raises(compress.BudgetMissed, match=f"^{missed} was missed") as error:
+        compress.compressed(trained, scene_data, **budget)
+    assert download_bytes(compress.export(error.value.model)) < 20_000
+
+
+def test_the_hosts_keras_is_left_alone():
+    code = """
+import os, compress
+compress.train, compress.compressed, compress.to_keras
+from compress.system.framework import model_optimization, tf
+model_optimization()
+import keras
+assert "TF_USE_LEGACY_KERAS" not in os.environ and tf.keras.Model is keras.Model and keras.__version__[0] == "3"
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "TF_USE_LEGACY_KERAS"}
+    subprocess.run([sys.executable, "-c", code], cwd=DOC.parents[1], env=environment, check=True)

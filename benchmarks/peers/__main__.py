@@ -9,6 +9,7 @@ scores, so the same command resumes. It ends with OUT/peers.svg and OUT/peers.md
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,19 +19,22 @@ from ai_edge_litert import schema_py_generated as schema
 import compress
 from benchmarks.peers.drawing import Point, chart, table
 from benchmarks.peers.tfmot_recipe import EARLY_LAYERS, collaborative
-from compress.budget.bench import Bench
-from compress.budget.limits import Budget, Length
-from compress.budget.whole import benches
+from compress.budget.context import Context
 from compress.data.splits import select
 from compress.lite.builder import Builder
-from compress.lite.stock import completed, converted, split_head, stock_int8
 from compress.metrics.scoring import fine_map, score
-from compress.models.weights import read_arrays
 from compress.reports.detections import Pictures
 from compress.reports.rows import ModelFile, measured
+from compress.stages.keys import digest
+from compress.stages.plan import make_plan
+from compress.stages.runner import context_of
+from compress.stages.settings import Settings
+from compress.system.arrays import read_arrays
 from compress.system.files import write
 from compress.system.framework import tf
-from pipelines.run.folder import digest
+from compress.tasks.convdet.stock import completed, converted, split_head, stock_int8
+from compress.training.recipe import Length
+from compress.training.store import Store
 
 REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
 EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"))  # At 4 bits, min-max and MSE lose 6 points more.
@@ -47,9 +51,9 @@ def in_own_environment(out: Path, script: str, *arguments: object) -> None:
     subprocess.run([python, "-P", Path(__file__).with_name(f"{script}.py"), *map(str, arguments)], check=True)
 
 
-def edge_quantizer(bench: Bench, out: Path, bits: str, algorithm: str) -> bytes:
+def edge_quantizer(context: Context, out: Path, bits: str, algorithm: str) -> bytes:
     """It picks layers by their outputs' names, and calibrates through a signature. The converter's file gets both."""
-    model = schema.ModelT.InitFromPackedBuf(converted(split_head(bench.full), bench.full))
+    model = schema.ModelT.InitFromPackedBuf(converted(split_head(context.full), context.full))
     graph, kinds = model.subgraphs[0], [code.builtinCode for code in model.operatorCodes]
     layers = [op for op in graph.operators if kinds[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
     for layer in layers[EARLY_LAYERS:]:
@@ -57,56 +61,57 @@ def edge_quantizer(bench: Bench, out: Path, bits: str, algorithm: str) -> bytes:
     ends = ([schema.TensorMapT(str(i), i) for i in side] for side in (graph.inputs, graph.outputs))
     model.signatureDefs = [schema.SignatureDefT(*ends, "main")]
     write(out / "source.tflite", Builder(model).packed())
-    np.save(out / "pictures.npy", bench.pictures())
+    np.save(out / "pictures.npy", context.calibration.pictures())
     files = (out / name for name in ("source.tflite", "pictures.npy", "result.tflite"))
     in_own_environment(out, "edge_quantizer", *files, bits, algorithm)
-    return completed((out / "result.tflite").read_bytes(), bench.full)
+    return completed((out / "result.tflite").read_bytes(), context.full)
 
 
-def mpeg_codec(bench: Bench, out: Path, stream: Path, step: float) -> bytes:
+def mpeg_codec(context: Context, out: Path, stream: Path, step: float) -> bytes:
     """The float model that its stream decodes to."""
-    detector = bench.full
-    compress.save_weights(detector, out / "source.npz")
+    detector = context.full
+    compress.save_weights(replace(detector, seen=b""), out / "source.npz")
     in_own_environment(out, "mpeg_codec", out / "source.npz", stream, out / "decoded.npz", step)
     arrays = read_arrays(out / "decoded.npz", "Delete it.")
     kernels, biases = ({name: arrays[f"{name}/{kind}"] for name in detector.kernels} for kind in ("kernel", "bias"))
     return compress.export(detector.with_weights(kernels, biases))
 
 
-def entries(bench: Bench, out: Path, files: Path) -> Iterator[tuple[str, str, Callable[[], bytes]]]:
+def entries(context: Context, out: Path, files: Path) -> Iterator[tuple[str, str, Callable[[], bytes]]]:
     """Each peer's name and setting, and how to make its file."""
-    full = bench.full
+    full = context.full
     halves = {"optimizations": [tf.lite.Optimize.DEFAULT], "target_spec": tf.lite.TargetSpec(None, [tf.float16])}
     yield "float model", "float32", partial(compress.export, full)
     yield "stock converter", "float16", lambda: completed(converted(split_head(full), full, **halves), full)
-    yield "stock converter", "int8", lambda: stock_int8(full, bench.pictures())
+    yield "stock converter", "int8", lambda: stock_int8(full, context.calibration.pictures())
     for bits, algorithm in EDGE_QUANTIZER:
         setting = f"{bits} bits, {algorithm.removesuffix('_UNIFORM_QUANT').lower()}"
-        yield "ai-edge-quantizer", setting, partial(edge_quantizer, bench, out, bits, algorithm)
+        yield "ai-edge-quantizer", setting, partial(edge_quantizer, context, out, bits, algorithm)
     for step in CODEC_STEPS:
-        yield "nncodec", f"step {step}", partial(mpeg_codec, bench, out, files / f"nncodec step {step}.nnc", step)
-    for sparsity, clusters in TFMOT if bench.trains else ():
-        setting = f"{sparsity:.0%} zeros, {clusters} clusters, {bench.length.seconds / 60:g} min"
-        yield "TFMOT", setting, partial(collaborative, bench, bench.pictures(), sparsity, clusters)
+        yield "nncodec", f"step {step}", partial(mpeg_codec, context, out, files / f"nncodec step {step}.nnc", step)
+    for sparsity, clusters in TFMOT if context.tuner.trains else ():
+        setting = f"{sparsity:.0%} zeros, {clusters} clusters, {context.tuner.length.seconds / 60:g} min"
+        yield "TFMOT", setting, partial(collaborative, context, sparsity, clusters)
 
 
 def main(weights: str, folder: str, split: str, out: str, minutes: str, *ours: str) -> None:
     full = compress.load_weights(weights)
-    bench = benches(full, compress.load_data(folder), Budget())(length=Length.of(60 * float(minutes)), turn=0)
-    files, paths = Path(out, digest(full.digest, bench.data.root.resolve())), {}
+    plan = make_plan(compress.load_data(folder), full, Settings.of({"split": None}, has_weights=True))
+    context = context_of("prune", plan, full, Length.of(60 * float(minutes)), Store())
+    files, paths = Path(out, digest(full.digest, plan.data.root.resolve())), {}
     files.mkdir(parents=True, exist_ok=True)
-    for peer, setting, make in entries(bench, Path(out), files):
+    for peer, setting, make in entries(context, Path(out), files):
         if not (path := files / f"{peer} {setting}.tflite").exists():
             write(path, make())
         paths[peer, setting] = path
     paths |= {("squeezedet", path.stem): path for path in map(Path, ours)}
 
-    samples = select(bench.data, split)
+    samples = select(plan.data, split)
     models = [ModelFile(path.stem, path.name, path.read_bytes()) for path in paths.values()]
-    found = Pictures(bench.data, split, samples, files / digest(samples)).found_by(models)
+    found = Pictures(plan.data, split, samples).found_by(models)
     points = []
     for ((peer, setting), path), row, each in zip(paths.items(), measured(models), found, strict=True):
-        stream, accuracy = path.with_suffix(".nnc"), fine_map(score(bench.data, samples, each))
+        stream, accuracy = path.with_suffix(".nnc"), fine_map(score(plan.data, samples, each))
         figures = [stream.stat().st_size] if stream.exists() else [row[key] for key in Point._fields[3:]]
         points.append(Point(peer, setting, accuracy, *figures))
     write(Path(out, "peers.svg"), chart(points))

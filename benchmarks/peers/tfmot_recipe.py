@@ -4,41 +4,47 @@ so that only the compression differs."""
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from unittest import mock
 
 import numpy as np
-from tensorflow_model_optimization.python.core.clustering.keras.experimental import cluster
-from tensorflow_model_optimization.python.core.quantization.keras import quant_ops
 
-from compress.budget.bench import Bench
-from compress.lite.stock import completed, converted, int8_settings
-from compress.models.detector import Detector
-from compress.models.graph import Conv, convs, walk
-from compress.models.network import Network, normalised
-from compress.system.framework import keras, tf, tfmot
-from compress.tasks.convdet.assignment import Assigner, Targets
-from compress.tasks.convdet.losses import training_loss
+from compress.budget.context import Context
+from compress.graph.forward import normalised, run_nodes
+from compress.graph.model import Model
+from compress.graph.node import INPUT
+from compress.system.framework import model_optimization, tf
+from compress.tasks.convdet.file import with_parts
+from compress.tasks.convdet.stock import completed, converted, int8_settings
 from compress.training.batches import batches
+from compress.training.fine_tuner import FineTuner
+from compress.training.network import Network
 from compress.training.optimizers import Adam
+
+tfmot, keras = model_optimization()
+cluster = import_module("tensorflow_model_optimization.python.core.clustering.keras.experimental.cluster")
+quant_ops = import_module("tensorflow_model_optimization.python.core.quantization.keras.quant_ops")
 
 EARLY_LAYERS = 7  # They hold 1% of the weights and suffer most, so every peer leaves them at 8 bits.
 _TIMED_STEPS = 8
 
 
-def collaborative(bench: Bench, pictures: Sequence[np.ndarray], sparsity: float, clusters: int) -> bytes:
-    detector, seconds, pruning = bench.balanced(bench.full), bench.length.seconds, tfmot.sparsity.keras
+def collaborative(context: Context, sparsity: float, clusters: int) -> bytes:
+    """For a detector of one scale."""
+    detector, tuner, pictures = context.calibration.equalised(context.full), context.tuner, context.calibration.pictures()
+    seconds, pruning = tuner.length.seconds, tfmot.sparsity.keras
     model = as_keras(detector)
-    steps = round(0.6 * seconds / _trained(model, detector, bench, 0, 0.0))
+    steps = round(0.6 * seconds / _trained(model, detector, tuner, 0, 0.0))
     schedule = pruning.PolynomialDecay(0.0, sparsity, 0, max(1, steps // 2), frequency=max(1, steps // 40))
     model = _wrapped(model, partial(pruning.prune_low_magnitude, pruning_schedule=schedule))
-    _trained(model, detector, bench, 0.6 * seconds, 6e-3, pruning.UpdatePruningStep())
+    _trained(model, detector, tuner, 0.6 * seconds, 6e-3, pruning.UpdatePruningStep())
 
     start = tfmot.clustering.keras.CentroidInitialization.KMEANS_PLUS_PLUS
     model = pruning.strip_pruning(model)
     model = _wrapped(model, lambda layer: cluster.cluster_weights(layer, clusters, start, preserve_sparsity=True))
-    _trained(model, detector, bench, 0.25 * seconds, 1e-3)
+    _trained(model, detector, tuner, 0.25 * seconds, 1e-3)
 
     quantization = tfmot.quantization.keras
     model = quantization.quantize_annotate_model(tfmot.clustering.keras.strip_clustering(model))
@@ -48,32 +54,19 @@ def collaborative(bench: Bench, pictures: Sequence[np.ndarray], sparsity: float,
     # Its ranges start at ±6 and take thousands of steps to find the activations, unless they forget faster.
     averaged = quant_ops.MovingAvgQuantize
     with mock.patch.object(quant_ops, "MovingAvgQuantize", lambda *a, **k: averaged(*a, **k | {"ema_decay": 0.9})):
-        _trained(model, detector, bench, 0.15 * seconds, 3e-4)
+        _trained(model, detector, tuner, 0.15 * seconds, 3e-4)
     file = converted(lambda pixels: model(normalised(detector, pixels)), detector, **int8_settings(pictures))
     return completed(file, detector)
 
 
-def as_keras(detector: Detector) -> keras.Model:
+def as_keras(detector: Model) -> keras.Model:
     """Of the stock layers that TFMOT knows, from normalised pixels to the head's three parts."""
 
-    def conv(layer: Conv, x: tf.Tensor, channels: slice = slice(None)) -> tf.Tensor:
-        kernel, bias = detector.kernels[layer.name][..., channels], detector.biases[layer.name][channels]
-        made = keras.layers.Conv2D(
-            len(bias), kernel.shape[:2], layer.stride, layer.padding, activation=layer.activation
-        )
-        x = made(x)
-        made.set_weights([kernel, bias])
-        return x
-
-    picture, head = keras.Input((None, None, 3)), convs(detector.graph)[-1]
-    features = walk(
-        detector.graph[:-1],
-        picture,
-        conv,
-        lambda pool, x: keras.layers.MaxPool2D(pool.size, pool.stride, pool.padding)(x),
-        lambda _, parts: keras.layers.Concatenate()(parts),
-    )[head.source]
-    return keras.Model(picture, [conv(head, features, channels) for channels in detector.head().parts.values()])
+    split, picture = with_parts(detector), keras.Input((None, None, 3))
+    values = run_nodes(
+        split.nodes, {INPUT: picture}, lambda node, inputs: node.in_keras(keras.layers, *inputs, *split.weights_of(node))
+    )
+    return keras.Model(picture, [values[name] for name in split.outputs])
 
 
 def _wrapped(model: keras.Model, wrap: Callable[[keras.layers.Layer], keras.layers.Layer]) -> keras.Model:
@@ -82,19 +75,20 @@ def _wrapped(model: keras.Model, wrap: Callable[[keras.layers.Layer], keras.laye
 
 
 def _trained(
-    model: keras.Model, start: Detector, bench: Bench, seconds: float, rate: float, *callbacks: keras.callbacks.Callback
+    model: keras.Model, start: Model, tuner: FineTuner, seconds: float, rate: float, *callbacks: keras.callbacks.Callback
 ) -> float:
     """Adam, at a rate that falls to nothing by the clock. Gives the seconds that a step took."""
-    recipe, teacher, variables = bench.recipe.for_trained(), Network(start), model.trainable_variables
+    recipe, teacher, variables = tuner.recipe.for_trained(), Network(start), model.trainable_variables
     rules = [(Adam(each.shape), 0.1 if "bias" in each.name else float(np.std(each))) for each in variables]
-    head, hooks = start.head(recipe.augmentation.canvas), keras.callbacks.CallbackList(list(callbacks), model=model)
+    objective, hooks = start.task.objective(start, recipe), keras.callbacks.CallbackList(list(callbacks), model=model)
 
     @tf.function(autograph=False)
     def step(pixels: tf.Tensor, labels: tf.Tensor, boxes: tf.Tensor, rate: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        taught, answering = teacher.call(pixels), tf.reduce_sum(tf.cast(labels >= 0, tf.float32))
+        taught = teacher(pixels)
         with tf.GradientTape() as tape:
             output = tf.concat(model(normalised(start, pixels), training=True), -1)
-            loss = training_loss(recipe.loss, head, output, Targets(labels, boxes), taught) / (answering + 1)
+            total, positives = objective.loss([output], (labels, boxes), taught)
+            loss = total / (positives + 1)
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
         for variable, (rule, size), gradient in zip(variables, rules, gradients, strict=True):
             variable.assign_sub(rate * size * rule.direction(tf.convert_to_tensor(gradient), count))
@@ -102,7 +96,7 @@ def _trained(
 
     hooks.on_train_begin()
     stream = batches(
-        bench.mosaics, recipe, Assigner(head, recipe.anchors_per_object), round(seconds) * 10, range(recipe.batch)
+        tuner.mosaics, recipe, objective, round(seconds) * 10, range(recipe.batch)
     )
     losses = [step(*next(stream), *tf.zeros(2))]  # Tracing is not counted, as it is not in ours.
     began = time.monotonic()

@@ -19,7 +19,6 @@ from compress.system.files import read_text
 _MAX_LIST_BYTES = 200_000_000
 _KITTI_TUNE = 1000
 _VAL_SHARE = 0.2
-_MOST_SET_ASIDE = 300
 _LIST_FOLDER = re.compile(r"(^|/)imagesets(/main)?$")
 _CLASS_LIST_LINE = re.compile(r"\S+\s+(-1|0|1)")  # VOC's aeroplane_train.txt marks each picture in or out of a class.
 
@@ -120,22 +119,6 @@ def select(data: Dataset, split: str) -> tuple[Sample, ...]:
     if not ids:
         raise InputError(f"split {split} of {data.root} is empty. Name another, or add pictures.")
     return tuple(by_id[name] for name in ids)
-
-
-def training_samples(
-    data: Dataset, train_split: str, tune_split: str | None
-) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
-    """Those to train on, and those to make choices on: `tune_split`, or else a part set aside from the others."""
-    train = select(data, train_split)
-    if tune_split:
-        return train, tuple(shuffled(select(data, tune_split)))  # Curves and searches use only the first so many.
-    mixed, aside = tuple(shuffled(train)), min(len(train) // 10, _MOST_SET_ASIDE)
-    can_spare = has_objects(mixed[:aside], data) and has_objects(mixed[aside:], data)
-    return (mixed[aside:], mixed[:aside]) if can_spare else (train, train)
-
-
-def has_objects(samples: Sequence[Sample], data: Dataset) -> bool:
-    return data.has_objects(samples)
 
 
 def _halves(samples: Sequence[Sample]) -> dict[str, tuple[str, ...]]:

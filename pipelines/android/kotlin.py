@@ -1,7 +1,7 @@
 """The `Detector` class for one particular model, and what each runtime needs beside it."""
 
 import textwrap
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -113,7 +113,7 @@ def _decoding(decoder: Decoder) -> dict[str, Any]:
     """Which template decodes these outputs, and its settings."""
     shown = {"decoder": decoder, "across_classes": False}
     if isinstance(decoder, ConvDetOutputs):
-        limits = {"candidates": convdet.CANDIDATES, "floor": convdet.SCORE_FLOOR}
+        limits = {"candidates": decoder.head.candidates, "floor": convdet.SCORE_FLOOR}
         return shown | limits | {"decoding": "convdet", "scales": _scales(decoder.head)}
     shown |= {"candidates": suppression.CANDIDATES, "floor": suppression.SCORE_FLOOR}
     if isinstance(decoder, yolo.YoloOutputs):
@@ -126,9 +126,9 @@ def _decoding(decoder: Decoder) -> dict[str, Any]:
 
 def _scales(head: convdet.Head) -> list[tuple]:
     """Each scale's first anchor and columns, and in fractions of the picture its first centre, pitch and sizes."""
-    grids, start, scales = (head.grid, *getattr(head, "coarser_grids", ())), 0, []
-    for grid, sizes in zip(grids, np.split(np.array(head.anchors), len(grids)), strict=True):
-        first, pitch = replace(head, grid=grid).centre_grid()
-        scales.append((start, grid[0], *(part / head.input_size for part in (first, pitch, sizes))))
-        start += grid[0] * grid[1] * len(sizes)
-    return scales
+    shapes = np.split(np.array(head.anchors), len(head.grids))
+    scales = zip(head.first_cells[:-1], head.grids, *head.centre_grids(), shapes, strict=True)
+    return [
+        (cell * head.per_cell, columns, *(part / head.input_size for part in parts))
+        for cell, (columns, _), *parts in scales
+    ]

@@ -11,6 +11,8 @@ from compress.reports.training_pictures import RUN_RECORD
 from compress.stages.delivery import deliver, file_of
 from compress.stages.plan import Plan, seen_by
 from compress.stages.runner import Result, run_stages
+from compress.system.framework import tf
+from compress.system.gpu import unused_gpu
 from compress.system.progress import say
 from compress.training import loop
 from flags.parsing import as_flagfile
@@ -22,6 +24,8 @@ from pipelines.run.store import FolderStore
 
 def run_in(run: RunFolder, plan: Plan, flags: RunFlags, untouched: Sequence[str]) -> None:
     """`untouched` are the names of the weights that the run was given, if they lie in its folder."""
+    if notice := unused_gpu(len(tf.config.list_physical_devices("GPU"))):
+        say(notice)
     results: list[Result] = []
     _write_flags(run, plan, flags, results)
     for result in run_stages(plan, partial(FolderStore, run)):

@@ -11,11 +11,16 @@ from flatbuffers import flexbuffers
 from PIL import Image
 
 from compress.graph.channels import channel_groups, with_channels
-from compress.graph.model import Normalisation
+from compress.graph.model import Model, Normalisation
+from compress.graph.node import INPUT
+from compress.graph.operators.activations import Relu6
+from compress.graph.operators.arithmetic import Add
+from compress.graph.operators.spatial import Resize
+from compress.graph.sketch import Sketch
 from compress.lite import metadata
 from compress.lite.builder import Builder, Grid
 from compress.lite.export import export
-from compress.models.architectures import new_detector
+from compress.models.architectures import new_detector, with_new_head
 from compress.tasks.convdet.task import ConvDet, head_of
 from tests.lite.field_numbers import packed
 
@@ -40,6 +45,37 @@ def narrow_detector(int8=False, **about):
     ranges = dict.fromkeys(model.shapes, (0.0, 12.0)) | dict.fromkeys(head_of(model).parts, (-6.0, 6.0))
     model = replace(model, licence=licence, normalisation=Normalisation(standardised=standardised))
     return replace(model, ranges=ranges) if int8 else model
+
+
+def residual_detector(int8=False, scales=2, **about):
+    """Inverted residual blocks under a pyramid of nearest resizes and adds, with a head at each scale."""
+    net, levels = Sketch(SIZE), []
+    x = net.conv("stem", INPUT, 3, 16, 2, activation=Relu6)
+    for level in range(scales + 1):
+        x = net.conv(f"down{level}", net.depthwise(f"down{level}/spread", x, 3, 2), 1, 24, activation=None)
+        wide = net.depthwise(f"block{level}/spread", net.conv(f"block{level}/expand", x, 1, 48), 5, activation=Relu6)
+        x = net.add(Add(f"block{level}", (x, net.conv(f"block{level}/project", wide, 1, 24, activation=None))))
+        levels.append(x)
+    for level in range(scales - 1, 0, -1):
+        above = net.add(Resize(f"up{level}", (levels[level + 1],), (2.0, 2.0)))
+        levels[level] = net.add(Add(f"merged{level}", (levels[level], above)))
+    features = [net.conv(f"neck{level}", levels[level], 1, 32) for level in range(1, scales + 1)]
+    outputs = tuple(net.conv(f"head{i}", source, 1, 1, activation=None) for i, source in enumerate(features))
+    anchors = ((26, 26), (36, 24), (40, 52), (56, 34), (60, 60), (80, 50))[: 2 * scales]
+    task = ConvDet(**{"classes": CLASSES, "anchors": anchors} | about)
+    kernels, biases = net.random_weights(np.random.default_rng(0))
+    kernels = {name: kernel * (0.4 if name.endswith("project") else 0.9) for name, kernel in kernels.items()}
+    model = with_new_head(Model(tuple(net.nodes), outputs, SIZE, task, kernels, biases), task, 1, confidence=-2.0)
+    if not int8:
+        return model
+    from compress.methods.calibrate import calibrated
+
+    return calibrated(model, [np.asarray(picture(seed=seed)) for seed in range(4)])
+
+
+@cache
+def residual(scales, postprocess=True, **about):
+    return export(residual_detector(True, scales, **about), postprocess)
 
 
 @cache

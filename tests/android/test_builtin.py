@@ -14,7 +14,7 @@ from compress.lite.runner import LiteDetector, load
 from pipelines.android.builtin import obstacle
 from tests.android import jvm
 from tests.android.graphs import random_graph
-from tests.android.samples import ours, scene
+from tests.android.samples import ours, residual, scene
 
 SHIPPED = [path for path in sorted(jvm.ARTIFACTS.glob("*/models/*.tflite")) if path.stem != "float"]
 COMPRESSED = [path for path in SHIPPED if path.stem != "int8"]
@@ -103,16 +103,24 @@ def test_the_apks_own_library_gives_literts_boxes(arm64, path):
 def test_the_apks_own_library_has_every_layer_right(arm64):
     for seed in range(25):
         assert_same_outputs(arm64, *random_graph(seed))
+    assert_same_boxes(arm64, residual(2, voting=True))
 
 
 @pytest.mark.parametrize(
     "about",
-    [{}, {"voting": True}, {"postprocess": False}, {"standardised": True, "mean": (0, 0, 0), "std": (1, 1, 1)}],
+    [{}, {"voting": True}, {"postprocess": False}, {"standardised": True}],
     ids=str,
 )
 def test_fresh_exports_give_literts_boxes(sanitized, about):
     assert obstacle(ours(True, **about)) is None
     assert_same_boxes(sanitized, ours(True, **about))
+
+
+@pytest.mark.parametrize("postprocess", [True, False])
+@pytest.mark.parametrize(("scales", "about"), [(2, {"voting": True}), (3, {"shared_classes": True})], ids=str)
+def test_residual_networks_of_several_scales_give_literts_boxes(sanitized, scales, about, postprocess):
+    assert obstacle(residual(scales, postprocess, **about)) is None
+    assert_same_boxes(sanitized, residual(scales, postprocess, **about))
 
 
 @pytest.mark.parametrize("instruction_set", [0, 1, 2])

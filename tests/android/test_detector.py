@@ -12,7 +12,7 @@ from compress.lite.builder import Grid
 from compress.lite.runner import LiteDetector, warmed_up
 from pipelines.cli import main
 from tests.android import jvm
-from tests.android.samples import android_project, ours, picture, put, ssd, unmatched
+from tests.android.samples import android_project, ours, picture, put, residual, ssd, unmatched
 from tests.lite.other_tools import model_maker, yolo
 
 AWKWARD = ('say "hi" \\ ${price} $x', "信号\u2028\t🚦\U000e0001", "*/ {{ tree }}")
@@ -23,6 +23,7 @@ MADE = {
     "head": lambda: ours(False, False, classes=AWKWARD),
     "voting": lambda: ours(True, False, voting=True),
     "spread": lambda: ours(True, False, anchor_centres="spread", nms_iou=0.2, max_detections=7),
+    "scales": lambda: residual(3, False, shared_classes=True, max_detections=200, candidates=600),
     "ssd": ssd,
     "signed": lambda: ssd(np.int8),
     "turned": lambda: ssd(
@@ -34,6 +35,7 @@ MADE = {
     "maker": model_maker,
 }
 BUILTIN = {"own": lambda: ours(True, classes=AWKWARD), "ownHead": lambda: ours(True, False, voting=True)}
+BUILTIN |= {"ownScales": lambda: residual(2, voting=True), "ownScalesHead": lambda: residual(2, False, voting=True)}
 PUBLISHED = ("yolov8n-int8", "ssd-mobilenet-v1-uint8", "ssd-fpnlite-int8", "model-maker-int8")
 
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from compress.graph.cost import cost
 from compress.lite.export import export
 from compress.lite.inspection import layers_of, parameters_of
+from compress.methods.calibrate import calibrated
 from compress.models.weights import load_weights, save_weights
 from compress.training.loop import History
 from pipelines.run.folder import RunFolder
@@ -26,7 +28,28 @@ def data(scenes, tmp_path):
 
 
 @pytest.fixture
-def run(squeezedet, data, weights, tmp_path):
+def timed_by_weights(trained, monkeypatch):
+    """A machine whose time goes by the number of weights, so that no test goes by the clock."""
+
+    def latencies_ms(files, *_):
+        return [100 * parameters_of(file) / trained.parameters for file in files]
+
+    monkeypatch.setattr("compress.budget.slimming.latencies_ms", latencies_ms)
+    monkeypatch.setattr("compress.reports.rows.latencies_ms", latencies_ms)
+
+
+@pytest.fixture
+def quick_int8(monkeypatch):
+    """Our own int8 in place of the stock converter's, which takes most of a small run's time."""
+
+    def in_int8(model, pictures, with_postprocess):
+        return export(calibrated(model, pictures), with_postprocess)
+
+    monkeypatch.setattr("compress.stages.delivery.stock_int8", in_int8)
+
+
+@pytest.fixture
+def run(squeezedet, data, weights, tmp_path, quick_int8):
     """Compresses the trained detector into tmp_path/out."""
     return lambda *flags: squeezedet(
         "run", f"--data={data}", f"--weights={weights}", f"--out={tmp_path}/out", "--json", *flags
@@ -56,7 +79,8 @@ def test_deep_compression_from_weights_to_report(run, squeezedet, data, tmp_path
     assert len(report["training"]["prune"]["loss"]) == 100
     assert list((out / "stages").glob("prune-*/logs/events.*"))
     splits = [set((out / "splits" / f"{name}.txt").read_text().split()) for name in ("train", "tune", "scored")]
-    assert list(map(len, splits)) == [108, 12, 30] and len(set.union(*splits)) == 150
+    assert 8 <= len(splits[1]) <= 16 and len(splits[2]) == 30  # A tenth is drawn by the files' hashes.
+    assert sum(map(len, splits)) == len(set.union(*splits)) == 150
 
     again = squeezedet("run", f"--flagfile={out}/flags.txt", "--json")
     assert "starting" not in again.err
@@ -77,7 +101,7 @@ def test_a_size_budget_is_met_by_the_real_file_and_nearly_used(run):
     assert len(report["curve"]) >= 3
 
 
-def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path):
+def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path, timed_by_weights):
     flags = ["--steps=slim:20,quantize:30", "--max_size=20KB", "--speedup=1.6", "--context=0", "--corruption=0"]
     report = run(*flags).json
     chosen = row(report, "quantize")
@@ -95,8 +119,28 @@ def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path):
     assert (tmp_path / "out" / chosen["file"]).read_bytes() == file
 
 
+def test_a_trained_rounding_that_has_outgrown_the_size_is_refitted_and_not_thrown_away(run, tmp_path, monkeypatch):
+    def train(job, *_):
+        """It scatters the weights that are left, so that they cost far more bits, and leaves a mark in a bias."""
+        rng, model = np.random.default_rng(0), job.model
+        free = {layer.name: ~job.kernel(layer, model.kernels[layer.name])._frozen.numpy() for layer in model.layers}
+        kernels = {n: (k + free[n] * rng.normal(0, 3 * k.std(), k.shape)).astype(k.dtype) for n, k in model.kernels.items()}
+        biases = model.biases | {"conv12": model.biases["conv12"] + 1000}
+        return replace(model, kernels=kernels, biases=biases), History(job.steps, [1.0] * job.steps)
+
+    monkeypatch.setattr("compress.training.fine_tuner.train", train)
+    report = run("--stages=quantize", "--steps=quantize:3", "--max_size=40KB").json
+    assert row(report, "quantize")["download_bytes"] <= 40_000
+    assert np.median(load_weights(tmp_path / "out/weights/quantize.npz").biases["conv12"]) > 2500
+
+
+def test_an_unused_gpu_is_mentioned(run, monkeypatch):
+    monkeypatch.setattr("pipelines.run.results.unused_gpu", lambda in_use: f"{in_use} in use")
+    assert " in use\n" in run("--minutes=0", "--stages=slim", "--max_size=1MB").err
+
+
 def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
-    flags = ["--stages=train", "--learning_rate=0.003", "--warmup=2"]
+    flags = ["--stages=train", "--optimizer=sgd", "--learning_rate=0.0001", "--warmup=2"]
     run(*flags, "--steps=train:3")
     outcome = run(*flags, "--steps=train:3+4")
     assert outcome.err.count("train: starting") == 1
@@ -112,7 +156,6 @@ def test_a_later_round_of_slim_keeps_the_widths_and_dwells_on_mistakes_from_then
         return job.model, History(job.steps, [1.0] * job.steps)
 
     monkeypatch.setattr("compress.training.fine_tuner.train", train)
-    monkeypatch.setattr("compress.stages.delivery.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     report = run("--steps=slim:5+7,quantize:3", "--max_size=20KB").json
     assert [(job.steps, job.hard_examples is not None) for job in jobs] == [(5, False), (7, True), *[(1, True)] * 3]
     assert jobs[0].model.parameters == jobs[1].model.parameters < jobs[1].teacher.parameters
@@ -131,7 +174,6 @@ def test_a_later_round_ends_between_its_ends_if_that_is_better(
         return boxes_off(job.model, after if job.steps else before), History(job.steps, [1.0] * job.steps)
 
     monkeypatch.setattr("compress.training.fine_tuner.train", train)
-    monkeypatch.setattr("compress.stages.delivery.stock_int8", lambda detector, *_: export(detector))  # It is slow.
     run("--stages=train", "--steps=train:0+4")
     result = load_weights(tmp_path / "out" / "weights" / "float.npz")
     assert np.allclose(result.biases["conv12"] - trained.biases["conv12"], kept, atol=1e-4)
@@ -146,13 +188,13 @@ def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path)
 
 
 def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
-    flags = ["--minutes=0", "--stages=cluster"]
+    flags = ["--minutes=0", "--stages=slim", "--max_size=1MB"]
     first = run(*flags).json
     assert run(*flags).err == ""
     for label in sorted((data / "Annotations").iterdir())[-30:]:
         label.write_text(label.read_text().replace("<name>car", "<name>tree"))
 
-    def disk_is_full(*_):
+    def disk_is_full(*_, **__):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
@@ -164,6 +206,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
 
 def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
     flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
+    flags += ["--max_size=40KB", "--optimizer=adam"]
     monkeypatch.setattr("compress.training.loop.CHECKPOINT_SECONDS", 0)
     expected = run(*flags).json
     files = {path: path.read_bytes() for path in out.glob("models/*")}
@@ -205,7 +248,7 @@ def test_a_users_file_is_never_replaced(run, tmp_path, name):
 
 
 def test_a_run_keeps_the_users_other_files_and_its_own_weights(run, data, tmp_path):
-    out, flags = data / "out", ["--minutes=0", "--postprocess=false", f"--out={data}/out"]
+    out, flags = data / "out", ["--minutes=0", "--postprocess=false", "--max_size=1MB", f"--out={data}/out"]
     for path in (mine := [out / "models" / "prune.tflite", out / "weights" / "prune.npz"]):
         path.parent.mkdir(parents=True)
         path.write_text("mine")
@@ -221,7 +264,7 @@ def test_a_run_keeps_the_users_other_files_and_its_own_weights(run, data, tmp_pa
 
 
 def test_pictures_that_the_weights_were_trained_on_are_not_scored(run, squeezedet, data, tmp_path):
-    flags = ["--stages=train", "--steps=train:2", "--warmup=2"]
+    flags = ["--stages=train", "--steps=train:2", "--warmup=2", "--optimizer=sgd", "--learning_rate=0.0001"]
     first = run(*flags).json
     lists = data / "ImageSets" / "Main"
     moved = (tmp_path / "out" / "splits" / "train.txt").read_text().split()[:20]
@@ -243,12 +286,7 @@ def test_the_drop_search_gives_a_smaller_model_the_more_it_may_lose(run):
 
 
 @pytest.mark.parametrize(("flag", "most"), [("--max_latency=50ms", 50), ("--speedup=1.8", 100 / 1.8)])
-def test_the_latency_search_slims_until_the_file_is_fast_enough(run, trained, monkeypatch, flag, most):
-    def latencies_ms(files, *_):  # A machine whose time goes by the weights, so that the test does not go by the clock.
-        return [100 * parameters_of(file) / trained.parameters for file in files]
-
-    monkeypatch.setattr("compress.budget.slimming.latencies_ms", latencies_ms)
-    monkeypatch.setattr("compress.reports.rows.latencies_ms", latencies_ms)
+def test_the_latency_search_slims_until_the_file_is_fast_enough(run, timed_by_weights, flag, most):
     report = run("--minutes=0", "--stages=slim", "--max_size=1MB", flag).json
     assert report["chosen"] == "slim"
     assert 0.15 * most < row(report, "slim")["latency_ms"] <= most
@@ -291,7 +329,7 @@ def test_bad_flags_are_refused_before_training(run, flag, words, tmp_path):
 
 
 def test_bad_files_are_refused_before_training(run, squeezedet, data, tmp_path):
-    fresh = ["run", f"--data={data}", f"--out={tmp_path}/out"]
+    fresh = ["run", f"--data={data}", f"--out={tmp_path}/out", "--model=squeezedet"]
     assert squeezedet(*fresh, f"--backbone={data}/Annotations/0001.xml").refused("0001.xml", "--backbone=none")
     assert squeezedet(*fresh, "--minutes=0").refused("--weights")
     assert squeezedet(*fresh, "--steps=train:0+4").refused("first round", "--weights")

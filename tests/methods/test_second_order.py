@@ -13,6 +13,7 @@ from compress.methods.equalise import equalised, rescale
 from compress.methods.rate_distortion import Rounder, Weights
 from compress.methods.rounding import Rounding
 from compress.methods.statistics import LayerStatistics, Moments
+from compress.training.network import Network
 
 
 @pytest.fixture(scope="module")
