@@ -8,9 +8,10 @@ import numpy as np
 
 from compress.data.dataset import Sample
 from compress.data.mosaic import Mosaics
-from compress.data.pictures import Size, read_picture, stretch
+from compress.data.pictures import read_picture
 from compress.data.splits import shuffled
 from compress.graph.model import Model
+from compress.lite.picture_input import Framing
 from compress.methods.calibrate import calibrated
 from compress.methods.equalise import equalised
 from compress.methods.settings import MethodSettings
@@ -23,22 +24,20 @@ class CalibrationData:
 
     samples: Sequence[Sample]
     mosaics: Mosaics
-    input_size: Size
+    framing: Framing
     recipe: Recipe
     settings: MethodSettings
 
     def examples(self, count: int | None = None) -> np.ndarray:
         """As training sees them. By default, enough for a layer's statistics."""
         how, rng = self.recipe.augmentation, np.random.default_rng([self.recipe.seed, 0])
-        pixels = math.prod(how.canvas or self.input_size)
+        pixels = math.prod(how.canvas or self.framing.size)
         count = count or min(self.settings.statistics_pixels // pixels + 2, self.settings.most_examples)
         return np.stack([self.mosaics.example(how, rng).pixels for _ in range(count)])
 
     def pictures(self, count: int = 16) -> list[np.ndarray]:
         """Whole ones, as the shipped file sees them."""
-        return [
-            np.asarray(stretch(read_picture(each.path), self.input_size)) for each in shuffled(self.samples)[:count]
-        ]
+        return [self.framing.pixels(read_picture(each.path)) for each in shuffled(self.samples)[:count]]
 
     def equalised(self, model: Model) -> Model:
         return equalised(model, self.examples(4), self.settings)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from compress.budget.limits import Budget
-from compress.reports.tables import Row, kb, named
+from compress.reports.tables import ACCURACIES, Row, accuracy_key, kb, named
 
 Scores = Callable[[Collection[str]], dict[str, float]]  # of the named models, on the tuning pictures
 
@@ -37,8 +37,9 @@ def missed(budget: Budget, rows: Sequence[Row], chosen: str) -> list[str]:
         lines.append(
             f"--speedup was missed: {budget.speedup * most / row['latency_ms']:.2f}× against {budget.speedup:g}×."
         )
-    if budget.max_drop is not None and (drop := rows[0]["map"] - row["map"]) > budget.max_drop:
-        lines.append(f"--max_drop was missed: {drop:.2f} mAP against {budget.max_drop:.2f} mAP.")
+    if budget.max_drop is not None and (drop := rows[0][key := accuracy_key(row)] - row[key]) > budget.max_drop:
+        unit = "mAP" if key == "map" else f"points of {ACCURACIES[key]}"
+        lines.append(f"--max_drop was missed: {drop:.2f} {unit} against {budget.max_drop:.2f} {unit}.")
     return lines
 
 

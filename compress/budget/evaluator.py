@@ -24,4 +24,15 @@ class Evaluator:
 
     def score(self, model: Model, pictures: int) -> float:
         """On at most so many tuning pictures."""
-        return model.task.score(self.file(model), replace(self.tune, samples=self.tune.samples[:pictures]))
+        return model.task.score(self.file(model), self._first(pictures))
+
+    def baseline_score(self, full: Model, pictures: int) -> float:
+        """What a drop is counted from: another tool's own file, or else the float model."""
+        return full.task.score(self.original or self.file(full), self._first(pictures))
+
+    @property
+    def original(self) -> bytes | None:
+        return self.tune.original.content if self.tune.original else None
+
+    def _first(self, pictures: int) -> Pictures:
+        return replace(self.tune, samples=self.tune.samples[:pictures])

@@ -16,7 +16,7 @@ class Targets:
 
     @cached_property
     def _full_score(self) -> float:
-        return self._context.evaluator.score(self._context.full, self._pictures)
+        return self._context.evaluator.baseline_score(self._context.full, self._pictures)
 
     def drop_of(self, model: Model) -> float:
         """The points that its file loses against the float model's, on the tuning pictures."""

@@ -65,6 +65,14 @@ class Dataset:
         """KITTI itself is split and scored by its published protocol, in which neighbouring frames are no copies."""
         return self.metric == "kitti_ap11"
 
+    @property
+    def has_boxes(self) -> bool:
+        return self.metric not in ("top1", "agreement")
+
+    def without_labels(self) -> "Dataset":
+        samples = tuple(replace(sample, labels=()) for sample in self.samples)
+        return replace(self, format="pictures", metric="agreement", classes=(), samples=samples)
+
     def has_objects(self, samples: Iterable[Sample]) -> bool:
         """Whether there is anything to learn or score. With no classes, any picture will do."""
         wanted = set(self.classes)

@@ -11,6 +11,7 @@ from compress.graph.node import INPUT, Node, Unsupported
 from compress.graph.operators.activations import Sigmoid, Silu
 from compress.graph.operators.arithmetic import Add, Multiply
 from compress.graph.operators.layers import Conv, Layer
+from compress.graph.operators.layout import Transpose
 from compress.graph.operators.spatial import Pad
 
 
@@ -48,13 +49,20 @@ def reading_rgb(model: Model, channel_order: str, mean: Sequence[float], std: Se
 
 
 def simplified(model: Model) -> Model:
-    """With each batch norm that was left as a product and a sum folded into its layer, and each SiLU as one node."""
+    """With each batch norm that was left as a product and a sum folded into its layer, each SiLU as one node, and no
+    transpose that only undoes another."""
     nodes = {node.name: node for node in model.nodes}
     for node in model.nodes:
         for name, other in (node.inputs, node.inputs[::-1]) if isinstance(node, Add | Multiply) else ():
             if isinstance(node, Multiply) and nodes.get(other) == Sigmoid(other, (name,)):
                 nodes[node.name] = Silu(node.name, (name,))
-    model = replace(model, nodes=tuple(nodes.values()))
+    for name in list(nodes):
+        node, first = nodes[name], nodes.get(nodes[name].inputs[0]) if nodes[name].inputs else None
+        if isinstance(node, Transpose) and isinstance(first, Transpose) and name not in model.outputs:
+            order = [first.order[axis - 1] for axis in node.order]
+            if order == sorted(order):
+                nodes = {key: rewired(other, name, first.inputs[0]) for key, other in nodes.items()}
+    model = pruned_to(replace(model, nodes=tuple(nodes.values())), model.outputs)
     for layer in model.layers:
         while (folded := _with_next_folded(model, layer.name)) is not None:
             model = folded

@@ -14,10 +14,12 @@ Step = Callable[[Node, list[tf.Tensor]], tf.Tensor]  # a node's output, from its
 def normalised(model: Model, pixels: tf.Tensor) -> tf.Tensor:
     mean, std, standardised = model.normalisation
     x = tf.cast(pixels, tf.float32)
+    if len(mean) == 1 and x.shape[-1] == 3:
+        x = tf.image.rgb_to_grayscale(x)
     if standardised:
         centre, variance = tf.nn.moments(x, (1, 2, 3), keepdims=True)
         x = (x - centre) * tf.math.rsqrt(variance + FLAT_PICTURE)
-    return (x - mean) * (1 / std)
+    return (x - mean) * (1 / np.array(std)).astype(np.float32)
 
 
 def plain_step(model: Model) -> Step:

@@ -23,7 +23,7 @@ def to_keras(model: Model, keras: Any = None) -> Any:
     x = pixels = keras.Input(model.shapes[INPUT][1:], name="image")
     if standardised:
         x = layers.LayerNormalization((1, 2, 3), FLAT_PICTURE, center=False, scale=False)(x)
-    x = layers.Rescaling(1 / std, (-np.array(mean) / std).tolist())(x)
+    x = layers.Rescaling(np.divide(1, std).tolist(), (-np.divide(mean, std)).tolist())(x)
     try:
         values = run_nodes(model.nodes, {INPUT: x}, step)
     except Unsupported as error:

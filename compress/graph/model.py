@@ -24,7 +24,7 @@ class Normalisation(NamedTuple):
     """The graph's input is (RGB − mean) / std."""
 
     mean: tuple[float, ...] = (123.68, 116.779, 103.939)
-    std: float = 64.0
+    std: float | tuple[float, ...] = 64.0  # one for each channel only in another tool's model
     standardised: bool = False  # each picture is first brought to a mean of 0 and a deviation of 1
 
 

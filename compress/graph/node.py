@@ -66,9 +66,11 @@ class Node(msgspec.Struct, frozen=True, tag_field="op", tag=str.lower, omit_defa
     inputs: tuple[str, ...]
 
     LITE: ClassVar[tuple[str, ...]] = ()  # the .tflite operators that it is read from, and first the one written
+    LITE_ORDER: ClassVar[tuple[int, ...]] = ()  # where the file has its input and its weights, if they are not first
     PASSES_GAIN: ClassVar[bool] = False  # f(g·x) = g·f(x) for each channel, where g > 0
     KEEPS_RANGE: ClassVar[bool] = False  # in int8 its output has its inputs' scale and zero point
     FIXED_RANGE: ClassVar[tuple[float, float] | None] = None  # in int8 its output must have this one
+    FLAT_BEYOND: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # inputs outside these give what the bounds do
     FUSES: ClassVar[bool] = False  # a ReLU or ReLU6 after it is written as a part of it
     COST: ClassVar[int] = 28  # of writing one value, in multiply-adds
 

@@ -75,7 +75,10 @@ class Builder:
 
     def existing(self, index: int) -> Tensor:
         tensor = self.graph.tensors[index]
-        return Tensor(self, index, tuple(int(n) for n in tensor.shape), DTYPES[tensor.type])
+        shape, dtype, stored = tuple(map(int, () if tensor.shape is None else tensor.shape)), DTYPES[tensor.type], None
+        if dtype.kind in "iu" and tensor.quantization and np.shape(tensor.quantization.scale) == (1,):
+            stored = Grid(float(tensor.quantization.scale[0]), int(tensor.quantization.zeroPoint[0]))
+        return Tensor(self, index, shape, dtype, stored)
 
     def tensor(self, shape: Sequence[int], dtype: Any = np.float32, grid: Grid | None = None) -> Tensor:
         entry = schema.TensorT(shape=np.array(shape, np.int32), type=_TYPES[np.dtype(dtype)])
@@ -106,21 +109,24 @@ class Builder:
         self, name: str, inputs: Sequence[Tensor], *outputs: Tensor, options: Any = None, version: int = 1
     ) -> Tensor:
         """Adds a built-in operator, and gives back its first output."""
-        code = getattr(schema.BuiltinOperator, name)
-        codes = [max(entry.builtinCode, entry.deprecatedBuiltinCode) for entry in self.model.operatorCodes]
-        if code not in codes:
-            codes.append(code)
-            self.model.operatorCodes.append(
-                schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127))
-            )
-        entry = self.model.operatorCodes[codes.index(code)]
-        entry.version = max(entry.version, version, _INT8_VERSIONS.get(name, 1) if inputs[0].dtype == np.int8 else 1)
-        operator = schema.OperatorT(codes.index(code), [t.index for t in inputs], [t.index for t in outputs])
+        version = max(version, _INT8_VERSIONS.get(name, 1) if inputs[0].dtype == np.int8 else 1)
+        kind = self.kind(schema.OperatorCodeT(builtinCode=getattr(schema.BuiltinOperator, name), version=version))
+        operator = schema.OperatorT(kind, [t.index for t in inputs], [t.index for t in outputs])
         if options is not None:
             operator.builtinOptions = options
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
         self.graph.operators.append(operator)
         return outputs[0]
+
+    def kind(self, wanted: schema.OperatorCodeT) -> int:
+        """Where an operator is in the file's list of those that it uses."""
+        code, kinds = max(wanted.builtinCode, wanted.deprecatedBuiltinCode), self.model.operatorCodes
+        for place, entry in enumerate(kinds):
+            if (max(entry.builtinCode, entry.deprecatedBuiltinCode), entry.customCode) == (code, wanted.customCode):
+                entry.version = max(entry.version, wanted.version)
+                return place
+        kinds.append(schema.OperatorCodeT(min(code, 127), wanted.customCode, wanted.version, code))
+        return len(kinds) - 1
 
     def pairwise(self, name: str, a: Tensor, b: Any) -> Tensor:
         b = b if isinstance(b, Tensor) else self.constant(b, a.dtype)
@@ -153,8 +159,17 @@ class Builder:
 
     def quantized(self, x: Tensor, grid: Grid) -> Tensor:
         """As int8 on this grid."""
-        same = x.dtype == np.int8 and x.grid == grid
-        return x if same else self.op("QUANTIZE", [x], self.tensor(x.shape, np.int8, grid))
+        return self.converted(x, np.int8, grid)
+
+    def converted(self, x: Tensor, dtype: Any, grid: Grid | None) -> Tensor:
+        """The same values in another type, and on its grid if it has one."""
+        theirs, ours = (each and (np.float32(each.scale), each.zero) for each in (grid, x.grid))
+        if x.dtype == dtype and ours == theirs:
+            return x
+        if not grid:
+            x = self.real(x)
+            return x if x.dtype == dtype else self.op("CAST", [x], self.tensor(x.shape, dtype))
+        return self.op("QUANTIZE", [x if x.grid else self.real(x)], self.tensor(x.shape, dtype, grid))
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         shape = np.empty(x.shape, []).reshape(shape).shape

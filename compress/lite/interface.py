@@ -11,7 +11,7 @@ from compress.data.dataset import class_index
 from compress.errors import InputError
 from compress.lite import metadata
 from compress.lite import metadata_generated as fbs
-from compress.lite.heads import Decoder, yolo
+from compress.lite.heads import Decoder, NotADetector, yolo
 from compress.lite.heads.anchored import anchored_outputs
 from compress.lite.heads.convdet import ConvDetOutputs
 from compress.lite.heads.finished import FinishedOutputs, finished_outputs
@@ -23,10 +23,6 @@ NO_CLASS = ("???", "")  # rows of a label file that only keep the others' number
 DEFAULT_THRESHOLD = 0.4  # for a file that holds none
 MAX_CLASSES = 100_000
 _LABEL_FILES = (fbs.AssociatedFileType.TENSOR_VALUE_LABELS, fbs.AssociatedFileType.TENSOR_AXIS_LABELS)
-
-
-class NotADetector(InputError):
-    """A sound model whose outputs are of no kind that we can turn into boxes."""
 
 
 @dataclass(frozen=True)
@@ -98,12 +94,28 @@ def _naming(name: str) -> Iterator[None]:
         raise InputError(f"{name}: its metadata or labels are damaged. Copy or export it again.") from None
 
 
+def input_and_labels(file: bytes, name: str, hints: Hints) -> tuple[PictureInput, tuple[str, ...]]:
+    """Of any model that takes a picture. It may have no labels."""
+    with _naming(name):
+        picture, names = _input_and_labels(file, hints)
+    return picture, _renamed(names or hints.class_names, hints.renames)
+
+
+def _input_and_labels(file: bytes, hints: Hints) -> tuple[PictureInput, tuple[str, ...]]:
+    described, files = metadata.description_of(file), metadata.files_of(file)
+    note = yolo.export_note(files)
+    picture = picture_input(file, described, hints.input_range, yolo.INPUT_RANGE if note else None)
+    return picture, note.labels if note else _listed_labels(described, files)
+
+
 def _read(file: bytes, hints: Hints) -> Interface:
     described, files = metadata.description_of(file), metadata.files_of(file)
     note = yolo.export_note(files)
     decoder = _decoder(file, described, files, note)
-    picture = picture_input(file, described, hints.input_range, yolo.INPUT_RANGE if note else None)
-    names = note.labels if note else _listed_labels(described, files) or _checked(hints.class_names, decoder)
+    picture, names = _input_and_labels(file, hints)
+    if picture.grey:
+        raise NotADetector("its input is grey. Export it to take one picture, as [1, height, width, 3].")
+    names = names or _checked(hints.class_names, decoder)
     if names and decoder.classes == len(names) - 1 and names[0] in (*NO_CLASS, "background"):
         names = names[1:]  # SSD's label files often start with the background, which its outputs do not count.
     if not names and not 0 < (decoder.classes or 0) <= MAX_CLASSES:

@@ -20,6 +20,7 @@ THRESHOLD = "threshold.txt"
 THRESHOLD_BYTES = 150  # the most that `with_threshold` adds to a file, on disk or as a download
 MODEL_NAME = "squeezedet"
 _MAX_INFLATED_BYTES = 1_000_000
+_MAX_COPIED_BYTES = 50_000_000
 _BAD_ZIP = (zipfile.BadZipFile, ValueError, EOFError, RuntimeError, zlib.error)
 
 
@@ -60,14 +61,20 @@ def with_files(model: bytes, files: Mapping[str, str | bytes]) -> bytes:
     return _zipped(model, files, "w")
 
 
-def files_of(model: bytes) -> dict[str, bytes]:
+def with_files_of(model: bytes, other: bytes) -> bytes:
+    """The model followed by the files at the end of another, if that has any."""
+    files = files_of(other, _MAX_COPIED_BYTES)
+    return with_files(model, files) if files else model
+
+
+def files_of(model: bytes, most: int = _MAX_INFLATED_BYTES) -> dict[str, bytes]:
     """The files at a model's end, but for compressed ones that are too large to be labels or settings."""
     try:
         with zipfile.ZipFile(io.BytesIO(model)) as archive:
             return {
                 entry.filename: archive.read(entry)
                 for entry in archive.infolist()
-                if entry.compress_type == zipfile.ZIP_STORED or entry.file_size <= _MAX_INFLATED_BYTES
+                if entry.compress_type == zipfile.ZIP_STORED or entry.file_size <= most
             }
     except _BAD_ZIP:
         return {}

@@ -1,7 +1,9 @@
 """How a picture becomes a model's input: its size, its place in the frame and the values of its pixels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -27,7 +29,7 @@ class Framing:
 
     def pixels(self, picture: Image.Image) -> np.ndarray:
         """uint8 [height, width, 3]."""
-        corner, inner = self._place(picture.size)
+        corner, inner = self.place(picture.size)
         resized = stretch(picture, inner)
         if inner == self.size:
             return np.asarray(resized)
@@ -37,13 +39,13 @@ class Framing:
 
     def in_picture(self, found: Detections, size: Size) -> Detections:
         """From fractions of the frame to the pixels of a picture of this size."""
-        corner, inner = self._place(size)
+        corner, inner = self.place(size)
         boxes = found.boxes
         if inner != self.size:
             boxes = (boxes * np.tile(self.size, 2) - np.tile(corner, 2)) / np.tile(inner, 2)
         return Detections(boxes.clip(0, 1), found.labels, found.scores).scaled(size)
 
-    def _place(self, size: Size) -> tuple[tuple[int, int], Size]:
+    def place(self, size: Size) -> tuple[tuple[int, int], Size]:
         """The picture's corner and size in the frame."""
         if not self.letterbox:
             return (0, 0), self.size
@@ -59,9 +61,17 @@ class PictureInput:
     dtype: np.dtype
     quantization: tuple[float, int]  # scale and zero point; a scale of 0 is none
     normalisation: Normalisation | None  # None if the pixels go in as they are
+    grey: bool = False
+
+    def channels(self, pixels: np.ndarray) -> np.ndarray:
+        """uint8 RGB pixels with as many channels as the input has."""
+        return (
+            np.asarray(Image.fromarray(pixels).convert("L"))[..., None] if self.grey and pixels.shape[2] > 1 else pixels
+        )
 
     def tensor(self, pixels: np.ndarray) -> np.ndarray:
         """The input for uint8 RGB pixels [height, width, 3]."""
+        pixels = self.channels(pixels)
         if self.normalisation:
             table = self._table
             pixels = table[:, 0].take(pixels) if table.shape[1] == 1 else table[pixels, np.arange(3)]
@@ -79,14 +89,31 @@ class PictureInput:
         return values.astype(self.dtype)
 
 
-def input_size_of(file: bytes) -> Size | None:
-    """None unless the model takes one RGB picture."""
+class Layout(NamedTuple):
+    size: Size
+    channels: int  # 3 for RGB, or 1 for grey
+    channels_first: bool
+
+
+def layout_of(file: bytes) -> Layout:
+    """The error does not name the file."""
     graph = schema.Model.GetRootAs(file).Subgraphs(0)
-    if graph.InputsLength() != 1 or (tensor := graph.Tensors(graph.Inputs(0))).Type() not in _TYPES_OF_PIXELS:
-        return None
-    match [tensor.Shape(i) for i in range(tensor.ShapeLength())]:
-        case [1, height, width, 3] | [1, 3, height, width]:
-            return width, height
+    tensor = graph.Tensors(graph.Inputs(0))
+    shape = [tensor.Shape(i) for i in range(tensor.ShapeLength())]
+    match shape if graph.InputsLength() == 1 and tensor.Type() in _TYPES_OF_PIXELS else []:
+        case [1, 1, 1, _] | [1, _, 1, 1]:
+            raise InputError(f"its input {shape} has no fixed size. Export it at the size that the app uses.")
+        case [1, height, width, 3 | 1 as channels]:
+            return Layout((width, height), channels, False)
+        case [1, 3 | 1 as channels, height, width]:
+            return Layout((width, height), channels, True)
+    raise InputError(f"its input is {shape}. Export it to take one picture, as [1, height, width, 3].")
+
+
+def input_size_of(file: bytes) -> Size | None:
+    """None unless the model takes one picture."""
+    with suppress(InputError):
+        return layout_of(file).size
     return None
 
 
@@ -102,10 +129,7 @@ def picture_input(
     that spans one of the usual ranges. The errors do not name the file.
     """
     graph = schema.Model.GetRootAs(file).Subgraphs(0)
-    tensor, size = graph.Tensors(graph.Inputs(0)), input_size_of(file)
-    if size is None:
-        shape = [tensor.Shape(i) for i in range(tensor.ShapeLength())]
-        raise InputError(f"its input is {shape}. Export it to take one picture, as [1, height, width, 3].")
+    tensor, layout = graph.Tensors(graph.Inputs(0)), layout_of(file)
     dtype, grid = np.dtype(_TYPES_OF_PIXELS[tensor.Type()]), tensor.Quantization()
     quantized = dtype.kind != "f" and grid and grid.ScaleLength()
     scale, zero = (grid.Scale(0), grid.ZeroPoint(0)) if quantized else (0.0, 0)
@@ -123,7 +147,7 @@ def picture_input(
             f"its input is {dtype}, with no mean and std. Say what pixels 0 and 255 become, "
             "such as --input_range=0,1 or --input_range=-1,1."
         )
-    return PictureInput(size, tensor.Shape(3) != 3, dtype, (scale, zero), normalisation)
+    return PictureInput(layout.size, layout.channels_first, dtype, (scale, zero), normalisation, layout.channels == 1)
 
 
 def _onto(low: float, high: float) -> Normalisation:

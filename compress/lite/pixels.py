@@ -19,7 +19,7 @@ def from_pixels(b: Builder, model: Model) -> tuple[Tensor, Tensor, Model]:
     centred, taken = _centred(b, picture, model)
     (mean, std, _), kernels, biases, scales = model.normalisation, {}, {}, dict(model.scales)
     for name in (layer.name for layer in first_layers(model) or ()):
-        kernels[name] = model.kernels[name] / np.float32(std)
+        kernels[name] = model.kernels[name] / np.array(std, np.float32)
         biases[name] = model.biases[name] + (taken - mean) @ model.kernels[name].sum((0, 1)) / std
         scales |= {name: np.divide(model.scales[name], std).tolist()} if name in model.scales else {}
     folded = replace(model.with_weights(kernels, biases), scales=scales, ranges=model.ranges)

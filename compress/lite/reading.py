@@ -2,150 +2,169 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from compress.graph.folding import simplified
 from compress.graph.model import Model, Normalisation
-from compress.graph.node import INPUT, LiteRead, Node, Unsupported
+from compress.graph.node import INPUT, LiteRead, Node, Shape, Unsupported
 from compress.graph.operators import OPERATORS
 from compress.graph.operators.activations import Relu, Relu6
-from compress.graph.operators.arithmetic import Constant
+from compress.graph.operators.arithmetic import Add, Constant
+from compress.graph.operators.carried import Carried
 from compress.graph.operators.layers import Layer
-from compress.lite.builder import DTYPES
-from compress.lite.inspection import buffer_of
+from compress.graph.operators.layout import Transpose
+from compress.lite.builder import Builder
+from compress.lite.probe import probed
+from compress.lite.stored import Graft, Operator, Stored
 from compress.tasks.task import Task
 
-_CODES = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
 _KINDS = {code: kind for kind in OPERATORS for code in kind.LITE}
 _FUSED = {schema.ActivationFunctionType.RELU: Relu, schema.ActivationFunctionType.RELU6: Relu6}
-_SAME_VALUES = ("QUANTIZE", "DEQUANTIZE")
+_OF_SHAPES = ("SHAPE", "RANK", "ZEROS_LIKE")  # They give the same for every picture.
 
 
-def read_graph(file: bytes, task: Task, normalisation: Normalisation, outputs: Sequence[int] = ()) -> Model:
-    """What the file computes from its one input to these tensors, by default its outputs.
+class Reading(NamedTuple):
+    model: Model  # node for operator, with nothing folded. Its input is the file's, with the channels last.
+    names: dict[int, str]  # of the file's tensors that depend on the picture
+    steps: list[tuple[Operator, list[Node]]]  # the operators that make those, each with its nodes
 
-    Tensors are named by their numbers. Raises `Unsupported` for an operator on the way that is not in the table.
+
+def read_graph(stored: Stored, channels_first: bool = False) -> Reading:
+    """All that the file computes from its inputs, of which the first is the picture.
+
+    An operator that is not in the table is `Carried`.
     """
-    reader = _Reader(file)
-    outputs = outputs or reader.graph.outputs.tolist()
-    for operator in reader.needed_for(outputs):
-        reader.add(operator)
-    _, height, width, _ = reader.shape(reader.graph.inputs[0])
-    names = tuple(map(reader.name, outputs))
-    model = Model(tuple(reader.nodes), names, (width, height), task, reader.kernels, reader.biases, reader.constants)
-    ranges = reader.ranges if reader.scales else {}
-    return simplified(replace(model, normalisation=normalisation, scales=reader.scales, ranges=ranges))
+    reader, steps = _Reader(stored, channels_first), []
+    for operator in stored.needed_for(stored.outputs):
+        if operator.code not in _OF_SHAPES and reader.names.keys() & operator.inputs:
+            steps.append((operator, reader.add(operator)))
+    outputs = tuple(reader.names[index] for index in stored.outputs if index in reader.names)
+    _, height, width, channels = reader.shapes[INPUT]
+    model = Model(
+        tuple(reader.nodes), outputs, (width, height), Task(), reader.kernels, reader.biases, reader.constants
+    )
+    model = replace(model, normalisation=Normalisation((0.0,) * channels, 1.0))
+    return Reading(replace(model, scales=reader.scales, ranges=reader.ranges), reader.names, steps)
 
 
 class _Reader:
-    def __init__(self, file: bytes) -> None:
-        self._file, self._stored = file, schema.ModelT.InitFromPackedBuf(file)
-        self.graph = self._stored.subgraphs[0]
-        self._same: dict[int, int] = {}  # a tensor, and an earlier one that has its values in another type
+    def __init__(self, stored: Stored, channels_first: bool) -> None:
+        self._stored, self._probe = stored, probed(stored.file)
+        self._shapes = {each["index"]: tuple(each["shape"].tolist()) for each in self._probe.get_tensor_details()}
         self.nodes: list[Node] = []
         self.kernels: dict[str, np.ndarray] = {}
         self.biases: dict[str, np.ndarray] = {}
         self.constants: dict[str, np.ndarray] = {}
         self.scales: dict[str, Sequence[float]] = {}
         self.ranges: dict[str, tuple[float, float]] = {}
-        self._note_range(self.graph.inputs[0])
+        picture, *others = stored.inputs
+        self.names, shape = {picture: INPUT}, self._shape(picture)
+        self.shapes: dict[str, Shape] = {INPUT: shape}
+        if channels_first:
+            self.names[picture] = str(picture)
+            self.shapes = {INPUT: (1, *shape[2:], shape[1]), str(picture): shape}
+            self.nodes.append(Transpose(str(picture), (INPUT,), (3, 1, 2)))
+        self._note_range(picture, INPUT)
+        self.names |= {index: str(index) for index in others}
+        self.shapes |= {str(index): self._shape(index) for index in others}
 
-    def needed_for(self, outputs: Sequence[int]) -> list[schema.OperatorT]:
-        needed, operators = set(outputs), []
-        for operator in reversed(self.graph.operators):
-            if needed.intersection(operator.outputs):
-                needed.update(operator.inputs)
-                operators.append(operator)
-        return operators[::-1]
+    def add(self, operator: Operator) -> list[Node]:
+        source, result = operator.inputs[0], operator.outputs[0]
+        to_float = operator.code == "CAST" and self._stored.dtype(result).kind == "f" and not self._stored.grid(source)
+        if to_float or operator.code in ("QUANTIZE", "DEQUANTIZE"):
+            self.names[result], nodes = self.names[source], []
+        else:
+            try:
+                nodes = self._from_table(operator)
+            except (Unsupported, ValueError):
+                nodes = self._carried(operator)
+            self.names |= {index: str(index) for index in operator.outputs}
+        for index in operator.outputs:
+            self.shapes[self.names[index]] = self._shape(index) or (1,)
+            self._note_range(index, self.names[index])
+        self.nodes += nodes
+        return nodes
 
-    def name(self, index: int) -> str:
-        index = self._same.get(index, index)
-        return INPUT if index == self.graph.inputs[0] else str(index)
+    def _shape(self, index: int) -> Shape:
+        """As it runs: the file leaves out sides that are computed."""
+        return self._shapes.get(index, self._stored.shape(index))
 
-    def shape(self, index: int) -> tuple[int, ...]:
-        shape = self.graph.tensors[index].shape
-        return () if shape is None else tuple(shape.tolist())
+    def _fixed(self, index: int) -> np.ndarray:
+        """A tensor that does not depend on the picture, in its stored type."""
+        value = self._stored.constant(index)
+        if value is None and 0 in self._shape(index):
+            return np.zeros(self._shape(index), self._stored.dtype(index))
+        return self._probe.get_tensor(index) if value is None else value
 
-    def add(self, operator: schema.OperatorT) -> None:
-        entry = self._stored.operatorCodes[operator.opcodeIndex]
-        code = _CODES.get(max(entry.builtinCode, entry.deprecatedBuiltinCode), "an unknown operator")
-        inputs, outputs = [int(index) for index in operator.inputs if index >= 0], operator.outputs.tolist()
-        if code in _SAME_VALUES:
-            self._same[outputs[0]] = self._same.get(inputs[0], inputs[0])
-            self._note_range(outputs[0])
-            return
-        if code not in _KINDS:
-            raise Unsupported(entry.customCode.decode(errors="replace") if code == "CUSTOM" else code)
-        values = tuple(map(self._values, inputs))
-        names, shapes = tuple(map(self.name, inputs)), tuple(map(self.shape, inputs))
-        results, result_shapes = tuple(map(self.name, outputs)), tuple(map(self.shape, outputs))
-        read = LiteRead(code, operator.builtinOptions, names, shapes, values, results, result_shapes)
+    def _from_table(self, operator: Operator) -> list[Node]:
+        """Nothing is recorded unless the nodes give the very shapes that the operator does."""
+        stored, (code, inputs, outputs, entry) = self._stored, operator
+        computed = [index for index in (*inputs, *outputs) if index in self.names or index in outputs]
+        if code not in _KINDS or not all(stored.is_real(index) and len(self._shape(index)) > 1 for index in computed):
+            raise Unsupported(code)
+        inputs = [inputs[place] for place in _KINDS[code].LITE_ORDER if place < len(inputs)] or inputs
+        values = tuple(None if i in self.names else stored.real(i, self._fixed(i)) for i in inputs)
+        names = tuple(self.names.get(index, f"{outputs[0]}/operand{i}") for i, index in enumerate(inputs))
+        results, wanted = tuple(map(str, outputs)), tuple(map(self._shape, outputs))
+        read = LiteRead(code, entry.builtinOptions, names, tuple(map(self._shape, inputs)), values, results, wanted)
         *nodes, last = _KINDS[code].read(read)
-        for index, name, value in zip(inputs, names, values, strict=True):
-            if value is not None and any(name in node.inputs for node in (*nodes, last)):
-                self._add_constant(index, value)
-        for index in outputs:
-            self._note_range(index)
-        activation = self._activation(read, last)
-        if activation:
+        if activation := self._activation(read, last, outputs[0]):
             last = msgspec.structs.replace(last, name=f"{last.name}/linear")
-        if isinstance(last, Layer):
-            weights = [value for value in values[1:] if value is not None]
-            read.require(len(weights) == len(inputs) - 1, "with weights that are computed as it runs")
-            self._add_weights(last, inputs[1], *weights)
-        self.nodes += [*nodes, last, *([activation(results[0], (last.name,))] if activation else [])]
+        nodes += [last, *([activation(results[0], (last.name,))] if activation else [])]
 
-    def _activation(self, read: LiteRead, node: Node) -> type[Relu] | None:
-        """The one that is fused into an operator. Old quantized files leave that to the range of its output."""
-        if code := getattr(read.options, "fusedActivationFunction", 0):
-            read.require(code in _FUSED, "with a fused activation other than ReLU or ReLU6")
-            return _FUSED[code]
-        low, high = self.ranges.get(node.name, (-1, 1))
-        if not node.FUSES or low < 0:
+        constants = {
+            name: value.reshape((1,) * (len(wanted[0]) - value.ndim) + value.shape)
+            for name, value in zip(names, values, strict=True)
+            if value is not None and any(name in node.inputs for node in nodes)
+        }
+        weights = _weights(last, read) if isinstance(last, Layer) else ()
+        shapes = self.shapes | {name: value.shape for name, value in constants.items()}
+        for node in nodes:
+            operands = [*(shapes[name] for name in node.inputs), *(w.shape for w in weights if node is last)]
+            shapes[node.name] = node.shape(*operands)
+        read.require(tuple(shapes[name] for name in results) == wanted, "with other shapes than ours")
+
+        self.constants |= constants
+        for index, name in zip(inputs, names, strict=True):
+            if name in constants:
+                self._note_range(index, name)
+        if weights:
+            self.kernels[last.name], self.biases[last.name] = weights
+            if stored.dtype(inputs[1]) == np.int8 and stored.grid(inputs[1]):
+                self.scales[last.name] = tuple(stored.graph.tensors[inputs[1]].quantization.scale.tolist())
+        return [*(Constant(name, ()) for name in constants), *nodes]
+
+    def _activation(self, read: LiteRead, node: Node, output: int) -> type[Relu] | None:
+        """The one that is fused into an operator. Quantized files may leave that to the range of its output."""
+        code, (low, high) = getattr(read.options, "fusedActivationFunction", 0), self._stored.range(output) or (-1, 1)
+        read.require(not code or code in _FUSED, "with a fused activation other than ReLU or ReLU6")
+        if not code and not (isinstance(node, Layer | Add) and low >= 0):
             return None
-        return Relu6 if abs(high - 6) < 0.01 else Relu
+        return Relu6 if abs(high - 6) < 0.01 else _FUSED.get(code, Relu)
 
-    def _add_constant(self, index: int, value: np.ndarray) -> None:
-        if (name := self.name(index)) not in self.constants:
-            self.constants[name] = value if value.ndim > 1 and len(value) == 1 else np.atleast_1d(value)[None]
-            self.nodes.append(Constant(name, ()))
-            self._note_range(index)
+    def _carried(self, operator: Operator) -> list[Node]:
+        b, inputs = Builder(), list(dict.fromkeys(index for index in operator.inputs if index in self.names))
+        graft = Graft(b, self._stored)
+        for index in (*operator.inputs, *operator.outputs):
+            fixed = None if index in (*inputs, *operator.outputs) else self._fixed(index)
+            entry = b.graph.tensors[graft.tensor(index, fixed).index]
+            entry.shape, entry.shapeSignature, entry.name = np.array(self._shape(index), np.int32), None, None
+        graft.operator(operator)
+        b.graph.inputs, b.graph.outputs = list(map(graft.place, inputs)), list(map(graft.place, operator.outputs))
+        file, names = b.packed(), tuple(self.names[index] for index in inputs)
+        return [Carried(str(index), names, file, place) for place, index in enumerate(operator.outputs)]
 
-    def _add_weights(self, layer: Layer, index: int, stored: np.ndarray, bias: np.ndarray | None = None) -> None:
-        kernel = self.kernels[layer.name] = np.ascontiguousarray(layer.from_lite(stored))
-        self.biases[layer.name] = np.zeros(kernel.shape[3], np.float32) if bias is None else bias
-        if self.graph.tensors[index].type == schema.TensorType.INT8 and self.ranges:
-            self.scales[layer.name] = tuple(self.graph.tensors[index].quantization.scale.tolist())
+    def _note_range(self, index: int, name: str) -> None:
+        if span := self._stored.range(index):
+            self.ranges.setdefault(name, span)
 
-    def _grid(self, index: int) -> schema.QuantizationParametersT | None:
-        tensor = self.graph.tensors[index]
-        grid = tensor.quantization
-        whole = tensor.type in DTYPES and DTYPES[tensor.type].kind in "iu"
-        return grid if whole and grid and grid.scale is not None and len(grid.scale) else None
 
-    def _note_range(self, index: int) -> None:
-        if grid := self._grid(index):
-            limits, scale, zero = (
-                np.iinfo(DTYPES[self.graph.tensors[index].type]),
-                float(grid.scale[0]),
-                int(grid.zeroPoint[0]),
-            )
-            self.ranges.setdefault(self.name(index), ((limits.min - zero) * scale, (limits.max - zero) * scale))
-
-    def _values(self, index: int) -> np.ndarray | None:
-        """A constant, with any quantization undone."""
-        index = self._same.get(index, index)
-        tensor = self.graph.tensors[index]
-        if not (data := buffer_of(self._file, tensor.buffer)).size:
-            return None
-        if tensor.sparsity or tensor.type not in DTYPES:
-            raise Unsupported("a sparse or packed tensor")
-        values = data.view(DTYPES[tensor.type]).reshape(self.shape(index))
-        if grid := self._grid(index):
-            axis = min(grid.quantizedDimension, values.ndim - 1)
-            along = [-1 if each == axis else 1 for each in range(values.ndim)]
-            return ((values - grid.zeroPoint.reshape(along)) * grid.scale.reshape(along)).astype(np.float32)
-        return values.astype(np.float32) if values.dtype.kind == "f" else values
+def _weights(layer: Layer, read: LiteRead) -> tuple[np.ndarray, np.ndarray]:
+    """A layer's operands are its input, its kernel and perhaps its bias."""
+    source, stored, *bias = read.constants
+    read.require(source is None and all(each is not None for each in (stored, *bias)), "with computed weights")
+    kernel = np.ascontiguousarray(layer.from_lite(stored), np.float32)
+    return kernel, bias[0].astype(np.float32).ravel() if bias else np.zeros(kernel.shape[3], np.float32)

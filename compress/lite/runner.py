@@ -13,6 +13,7 @@ from PIL import Image
 from compress.data.boxes import Detections
 from compress.errors import InputError
 from compress.lite.interface import NO_CLASS, NO_HINTS, Hints, interface_of
+from compress.lite.picture_input import PictureInput
 from compress.system.native_logs import native_logs_hidden
 
 
@@ -70,15 +71,11 @@ def latencies_ms(files: Sequence[bytes], threads: int, rounds: int = 15) -> list
     return np.median(inference_times_ms([warmed_up(file, threads) for file in files], rounds), 0).tolist()
 
 
-class LiteDetector:
-    """A detector in a .tflite file. Threads may call it at once: each borrows an interpreter."""
+class LiteModel:
+    """A .tflite file that takes one picture. Threads may call it at once: each borrows an interpreter."""
 
-    def __init__(self, file: bytes, name: str = "the model", threads: int = 1, hints: Hints = NO_HINTS) -> None:
-        self._file, self._name, self._threads = file, name, threads
-        self.interface = interface_of(file, name, hints)
-        self.classes, self.framing = self.interface.labels, self.interface.framing
-        self.input_size, self.input_type = self.interface.input.size, self.interface.input.dtype
-        self._named = np.array([label not in NO_CLASS for label in self.classes])
+    def __init__(self, file: bytes, picture: PictureInput, name: str = "the model", threads: int = 1) -> None:
+        self._file, self._picture, self._name, self._threads = file, picture, name, threads
         self._idle = [load(file, threads, name)]
         self._input = self._idle[0].get_input_details()[0]["index"]
         self._outputs = self._idle[0].get_output_details()
@@ -91,11 +88,20 @@ class LiteDetector:
         except IndexError:
             interpreter = load(self._file, self._threads, self._name)
         with _refusing(self._name, "run"):
-            interpreter.set_tensor(self._input, self.interface.input.tensor(pixels))
+            interpreter.set_tensor(self._input, self._picture.tensor(pixels))
             interpreter.invoke()
         outputs = [_real(interpreter.get_tensor(each["index"]), *each["quantization"]) for each in self._outputs]
         self._idle.append(interpreter)
         return outputs
+
+
+class LiteDetector(LiteModel):
+    def __init__(self, file: bytes, name: str = "the model", threads: int = 1, hints: Hints = NO_HINTS) -> None:
+        self.interface = interface_of(file, name, hints)
+        super().__init__(file, self.interface.input, name, threads)
+        self.classes, self.framing = self.interface.labels, self.interface.framing
+        self.input_size, self.input_type = self.interface.input.size, self.interface.input.dtype
+        self._named = np.array([label not in NO_CLASS for label in self.classes])
 
     def detect(self, pixels: np.ndarray, threshold: float = 0.0) -> Detections:
         """Detections in one picture of the input size, with boxes in fractions of its sides."""

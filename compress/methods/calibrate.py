@@ -7,6 +7,7 @@ import numpy as np
 
 from compress.graph.forward import activations
 from compress.graph.model import Model
+from compress.graph.node import Node
 from compress.graph.ranges import range_groups
 from compress.methods.settings import DEFAULTS, MethodSettings
 
@@ -25,11 +26,20 @@ def calibrated(model: Model, pictures: Sequence[np.ndarray], settings: MethodSet
     ranges: dict[str, tuple[float, float]] = {}
     for group, usual, most in zip(groups, typical, extreme, strict=True):
         below, above = most if set(group) & set(model.outputs) else usual
-        ranges |= dict.fromkeys(group, (-max(below, 0.0), max(above, _NARROWEST)))
+        low, high = _reach(model, group)
+        ranges |= dict.fromkeys(group, (max(-max(below, 0.0), low), min(max(above, _NARROWEST), high)))
     return replace(model, ranges=ranges | model.task.output_ranges(model, outputs))
+
+
+def _reach(model: Model, group: Sequence[str]) -> tuple[float, float]:
+    """The values that its readers tell apart. What a SiLU reads often lies mostly below them."""
+    bounds = [node.FLAT_BEYOND for name in group for node in model.readers[name] if node.name not in group]
+    if not bounds or set(group) & set(model.outputs):
+        return Node.FLAT_BEYOND
+    return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 
 def _peaks(x: np.ndarray, pictures: int) -> np.ndarray:
     """[pictures, 2]: how far each reaches below zero and above it. A constant is the same for all."""
     rows = x.reshape(min(len(x), pictures), -1)
-    return np.broadcast_to(np.stack([-rows.min(1), rows.max(1)], 1), (pictures, 2))
+    return np.broadcast_to(np.nan_to_num(np.stack([-rows.min(1), rows.max(1)], 1), posinf=0), (pictures, 2))

@@ -20,6 +20,7 @@ from compress.graph.node import INPUT, Node, Unsupported
 from compress.graph.operators import OPERATORS
 from compress.graph.operators.activations import LeakyRelu
 from compress.graph.operators.arithmetic import Constant
+from compress.graph.operators.carried import Carried
 from compress.graph.operators.layers import Layer
 from compress.graph.operators.window import Padding
 from compress.models.architectures import ARCHITECTURES, sketched
@@ -27,12 +28,13 @@ from compress.system.arrays import read_arrays
 from compress.system.files import read_text
 from compress.system.outputs import Outputs
 from compress.tasks.convdet.task import ConvDet
+from compress.tasks.outside.task import Anchored, Classifier, DropIn, Yolo
 from compress.tasks.task import Task
 
 FORMAT = 2
 MAX_INPUT_PIXELS = 2048 * 2048
-TASKS = (ConvDet, Task)
-_NODE: Any = reduce(or_, OPERATORS)
+TASKS = (ConvDet, DropIn, Classifier, Anchored, Yolo, Task)
+_NODE: Any = reduce(or_, (*OPERATORS, Carried))
 _SEEN = "seen"
 _MAX_DESCRIPTION_BYTES = 50_000_000
 _Finite = Annotated[float, Meta(gt=-1e30, lt=1e30)]
@@ -68,7 +70,8 @@ def described(model: Model) -> dict[str, Any]:
         "channel_order": "rgb",
         "mean": mean,
     }
-    about |= {"std": (std,) * len(mean), "standardised": standardised, "padding": padding, "licence": model.licence}
+    about |= {"std": tuple(np.broadcast_to(std, len(mean)).tolist()), "standardised": standardised}
+    about |= {"padding": padding, "licence": model.licence}
     return msgspec.to_builtins(model.task) | about
 
 
@@ -126,6 +129,8 @@ def assembled(about: Description, task: Task, arrays: Mapping[str, np.ndarray], 
             about, task = _with_graph(about, task)
         model = _model(about, task, arrays)
         _check(model)
+        if isinstance(task, DropIn):  # The app normalises, so nothing may move into the layers.
+            return replace(model, normalisation=Normalisation(about.mean, about.std))
         return reading_rgb(model, about.channel_order, about.mean, about.std)
     except (ValueError, Unsupported) as error:
         raise InputError(f"{path}: {error}. Check it against its description: docs/formats.md has the rules.") from None

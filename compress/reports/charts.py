@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from compress.reports.tables import Row
+from compress.reports.tables import ACCURACIES, Row, accuracy_key
 
 matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "text.parse_math": False, "font.size": 11})
 BLUE, ORANGE, GREY = "#1f6feb", "#d9480f", "#6e7781"
@@ -40,13 +40,15 @@ def as_svg(axes: Axes) -> str:
 
 
 def size_chart(report: Row) -> str:
-    """Download size against mAP, or against latency for models that were not scored."""
-    key, title = ("map", "mAP (%)") if report["data"] else ("latency_ms", "latency (ms)")
-    axes = new_axes("download (KB)", title)
+    """Download size against accuracy, or against latency for models that were not scored."""
+    key = accuracy_key(report["models"][0]) if report["data"] else "latency_ms"
+    axes = new_axes("download (KB)", f"{ACCURACIES[key]} (%)" if report["data"] else "latency (ms)")
     if curve := report.get("curve"):
         sizes, drops = np.transpose(sorted((point["download_bytes"] / 1000, point["drop"]) for point in curve))
-        label = "other roundings: float mAP less their drop on the tuning pictures"
-        axes.plot(sizes, report["models"][0]["map"] - drops, ".:", color=GREY, label=label)
+        label = (
+            f"other roundings: {report['models'][0]['name']} {ACCURACIES[key]} less their drop on the tuning pictures"
+        )
+        axes.plot(sizes, report["models"][0][key] - drops, ".:", color=GREY, label=label)
         axes.legend(loc="lower right", fontsize=9, frameon=False)
     for i, row in enumerate(sorted(report["models"], key=lambda row: row["download_bytes"])):
         point, chosen = (row["download_bytes"] / 1000, row[key]), row["name"] == report["chosen"]
@@ -82,8 +84,9 @@ def robustness_chart(document: Row, kind: str, unit: str) -> str:
 def training_charts(report: Row) -> list[str]:
     """Loss, and mAP on the tuning pictures, with the stages end to end."""
     stages = {name: stage for name, stage in report.get("training", {}).items() if stage["loss"]}
-    charts = []
-    for key, title in (("loss", "loss"), ("map", "mAP on the tuning pictures (%)")) if stages else ():
+    charts, metric = [], (report.get("data") or {}).get("metric", "map")
+    score = ACCURACIES.get(metric, "mAP")
+    for key, title in (("loss", "loss"), ("map", f"{score} on the tuning pictures (%)")) if stages else ():
         axes, start = new_axes("step", title, (4.6, 3.2)), 0
         for name, stage in stages.items():
             steps, values = np.reshape(stage[key], (-1, 2)).T

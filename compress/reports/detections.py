@@ -8,6 +8,7 @@ from pathlib import Path
 from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample
 from compress.data.pictures import read_picture
+from compress.lite.interface import interface_of
 from compress.lite.runner import LiteDetector, cores
 from compress.metrics.scoring import class_map, detect_all
 from compress.reports.detection_cache import DetectionCache, model_key, picture_key
@@ -26,6 +27,7 @@ class Pictures:
     cache: Path | None = None  # the folder that keeps detections, if not the user's cache
     left_out: int = 0  # of the split's pictures, as a model was trained on them or on copies
     notes: tuple[str, ...] = ()
+    original: ModelFile | None = None  # another tool's file, which agreement is with
 
     def summary(self) -> Row:
         """A report's `data`."""
@@ -33,11 +35,16 @@ class Pictures:
 
     def found_by(self, models: Sequence[ModelFile]) -> list[list[Detections]]:
         """For each model, what it finds in each sample, labelled with the data set's classes."""
+        maps = [class_map(interface_of(each.content, each.file, each.hints).labels, self.data) for each in models]
+        found = zip(self.as_found_by(models), maps, strict=True)
+        return [[each.relabelled(mapped) for each in pictures] for pictures, mapped in found]
+
+    def as_found_by(self, models: Sequence[ModelFile]) -> list[list[Detections]]:
+        """The same with each model's own classes."""
         keys = list(map(model_key, models))
         detectors = {key: model.detector() for key, model in zip(keys, models, strict=True)}
-        maps = [class_map(detectors[key].classes, self.data) for key in keys]
         pictures = list(bar(f"scoring {Path(self.name).name}", self._found(detectors), len(self.samples)))
-        return [[found[key].relabelled(mapped) for found in pictures] for key, mapped in zip(keys, maps, strict=True)]
+        return [[found[key] for found in pictures] for key in keys]
 
     def _found(self, detectors: dict[str, LiteDetector]) -> Iterator[dict[str, Detections]]:
         """For each sample, by model. A picture is decoded once for all models, and each core takes one."""

@@ -36,3 +36,12 @@ class Gallery:
         for outline in (placed, placed + np.array([-1, -1, 1, 1])):  # One pixel is too thin to survive a JPEG.
             view = draw_boxes(view, outline, [""] * len(parts), [_COLOURS[part] for part in parts])
         return as_jpeg(view, max(_SIZE))
+
+    def whole(self, difference: Row) -> bytes:
+        """A JPEG of a picture, with any boxes that a drop-in and its original find in it."""
+        picture = read_picture(self._paths[difference["picture"]])
+        for side, part in (("original", "label"), ("model", "detection")):
+            found = [each for each in difference.get(side, ()) if "box" in each]
+            boxes, names = np.array([each["box"] for each in found]), [each["class"] for each in found]
+            picture = draw_boxes(picture, boxes, names, [_COLOURS[part]] * len(found))
+        return as_jpeg(picture, 2 * max(_SIZE))

@@ -6,8 +6,10 @@ from compress.lite.runtimes import RUNTIME_DOWNLOADS
 from compress.reports.tables import BASELINES, Row, as_text, baseline_of, interval, kb, models_table, named, smaller_by
 
 _METRICS = {
-    "kitti_ap11": "KITTI's AP at 11 recall points, averaged over classes and difficulties",
-    "voc_ap": "AP at IoU 0.5 by VOC's rules over all recall points, averaged over classes",
+    "kitti_ap11": "mAP is KITTI's AP at 11 recall points, averaged over classes and difficulties.",
+    "voc_ap": "mAP is AP at IoU 0.5 by VOC's rules over all recall points, averaged over classes.",
+    "top1": "Top-1 is the share of them whose best class is the one that their folder names.",
+    "agreement": "They have no labels, so nothing here says how often the original is right.",
 }
 INTERVALS = (
     "The interval shows how far the difference would move with other pictures like these, by a paired bootstrap. "
@@ -43,6 +45,10 @@ def _against(row: Row, baseline: Row) -> list[str]:
         lost = {name: _class_ap(baseline["ap"][name]) - _class_ap(ap) for name, ap in row["ap"].items()}
         worst = max(lost, key=lost.__getitem__)
         lines.append(f"{worst} lost most: {lost[worst]:.1f} points." if lost[worst] > 0 else "No class lost AP.")
+    if "top1" in row:
+        lines.append(f"Its top-1 is {row['top1']:.1f}%, and that of {other} {baseline['top1']:.1f}%.")
+    if "agreement" in row:
+        lines.append(f"Its agreement with {other} is {row['agreement']:.1f}%.")
     return lines
 
 
@@ -58,8 +64,10 @@ def scoring(data: Row) -> list[str]:
         lines.append("The data is generated: simple drawn scenes, which say nothing of accuracy on photographs.")
     lines.append(
         f"Each file was run on {data['images']:,} pictures of {data['name']}'s {data['split']} split. "
-        f"mAP is {_METRICS[data['metric']]}."
+        f"{_METRICS[data['metric']]}"
     )
+    if meaning := data.get("agreement"):
+        lines.append(f"Agreement is {meaning}.")
     if scarce := data.get("scarce_classes"):
         lines.append(
             f"These pictures hold too few of {', '.join(scarce)} for even a perfect detector to score 100: "

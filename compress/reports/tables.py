@@ -6,6 +6,12 @@ from typing import Any
 Row = dict[str, Any]
 Table = list[list[str]]  # the first line is the heading
 BASELINES = {"float": "the float model", "original": "the original"}  # by row, with what a sentence calls it
+ACCURACIES = {"map": "mAP", "top1": "top-1", "agreement": "agreement"}  # by key, the most telling first
+
+
+def accuracy_key(row: Row) -> str:
+    """What a scored row is judged by."""
+    return next(key for key in ACCURACIES if row.get(key) is not None)
 
 
 def kb(count: float) -> str:
@@ -38,6 +44,7 @@ def models_table(rows: Sequence[Row]) -> Table:
         ("download", "download_bytes", kb),
         ("smaller by", "smaller_by", "{:.1f}×".format),
         ("mAP", "map", "{:.2f}".format),
+        ("top-1", "top1", "{:.1f}%".format),
         ("agreement", "agreement", "{:.1f}%".format),
         ("on disk", "bytes", kb),
         ("mAP, 40 points", "map_40", "{:.2f}".format),
@@ -62,6 +69,23 @@ def differences_table(rows: Sequence[Row]) -> Table:
     body = [[row["name"], f"{gap['value']:+.2f}", interval(gap)] for row in rows if (gap := row.get("map_difference"))]
     baseline = baseline_among([row["name"] for row in rows])
     return [["model", f"mAP less {baseline}", "95% interval"], *body] if body else []
+
+
+def most_different_table(row: Row) -> Table:
+    """The pictures where a drop-in is furthest from its original, and what each says of them."""
+    sides = [side for side in ("original", "model") if side in row["differences"][0]]
+    body = [[each["picture"], *(_answers(each[side]) for side in sides)] for each in row["differences"]]
+    return [["picture", "original", row["name"]][: 1 + len(sides)], *body]
+
+
+def difference_caption(example: Row, name: str) -> str:
+    if "model" not in example:
+        return example["picture"]
+    return f"{example['picture']}. original: {_answers(example['original'])}. {name}: {_answers(example['model'])}."
+
+
+def _answers(answers: Sequence[Row]) -> str:
+    return ", ".join(f"{each['class']} {each['score']:.2f}" for each in answers) or "nothing"
 
 
 def ap_cells(row: Row) -> dict[str, float]:

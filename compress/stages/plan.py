@@ -18,6 +18,7 @@ from compress.data.seen import Seen
 from compress.errors import InputError
 from compress.graph.model import NO_LICENCE, Model
 from compress.lite.export import export
+from compress.lite.picture_input import Framing
 from compress.reports.detections import Pictures
 from compress.stages.settings import Settings
 from compress.stages.start import Beginning, crop_size_for, starting_model
@@ -44,6 +45,10 @@ class Plan:
     def recipe(self) -> Recipe:
         recipe = self.settings.recipe
         return replace(recipe, augmentation=replace(recipe.augmentation, canvas=self.crop_size))
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.start.model.input_size)
 
     @cached_property
     def mosaics(self) -> Mosaics:

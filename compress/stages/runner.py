@@ -77,8 +77,7 @@ def _round(stage: str, model: Model, plan: Plan, context: Context) -> Model:
 
 
 def calibration_of(plan: Plan) -> CalibrationData:
-    size = plan.start.model.input_size
-    return CalibrationData(plan.train.samples, plan.mosaics, size, plan.recipe, plan.settings.methods)
+    return CalibrationData(plan.train.samples, plan.mosaics, plan.framing, plan.recipe, plan.settings.methods)
 
 
 def context_of(stage: str, plan: Plan, full: Model, length: Length, store: Store, number: int = 0) -> Context:

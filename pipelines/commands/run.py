@@ -55,7 +55,7 @@ def main(flags: RunFlags, arguments: list[str]) -> int:
 
 def _run(run: RunFolder, flags: RunFlags, settings: Settings) -> None:
     rows, given = row_names(settings), _given_names(run, flags, settings)
-    models = [f"models/{name}.tflite" for name in ("int8", *rows)]
+    models = [f"models/{name}.tflite" for name in ("original", "int8", *rows)]
     weights = [f"weights/{name}.{suffix}" for name in rows for suffix in ("npz", "json")]
     names = [*FILES, FLAGS, _FINISHED, RUN_RECORD, *SPLITS.values(), *models, *weights]
     run.outputs.check(name for name in names if name not in given)
@@ -88,7 +88,11 @@ def _given_names(run: RunFolder, flags: RunFlags, settings: Settings) -> list[st
     paths = [path.resolve() for path in (weights, *weight_paths(weights))] if weights else []
     names = [path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder)]
     rewritten = [name for name in row_names(settings) if name != "float" or "train" in settings.stages]
-    if {f"weights/{name}.npz" for name in rewritten} & set(names):
+    files = {
+        *(f"weights/{name}.npz" for name in rewritten),
+        *(f"models/{name}.tflite" for name in ("int8", *rewritten)),
+    }
+    if files & set(names):
         raise InputError(f"--weights={flags.weights} would be replaced by this run's own. Give another --out.")
     return names
 

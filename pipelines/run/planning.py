@@ -6,13 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from compress.data.scenes import generated_scenes
+from compress.errors import InputError
 from compress.graph.model import Model
 from compress.lite.export import export
+from compress.models.converted import kind_of
 from compress.models.imported import any_weights
+from compress.models.outside import as_original, original_at
+from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import seen_by
+from compress.stages.outside import outside_plan
 from compress.stages.plan import Plan, make_plan
 from compress.stages.settings import Settings
+from compress.tasks.outside.task import DropIn
 from flags.run import RunFlags
+from pipelines.arguments.hints import hints_of
 from pipelines.arguments.inputs import open_data
 
 
@@ -21,9 +28,9 @@ def settings_of(flags: RunFlags) -> Settings:
 
 
 def weights_path(flags: RunFlags) -> Path | None:
-    """A run folder stands for its float model."""
-    folder = flags.weights and (flags.weights / "weights" / "float.npz").is_file()
-    return flags.weights / "weights" / "float.npz" if flags.weights and folder else flags.weights
+    """A run folder stands for its float model, or for the original that it compressed."""
+    inside = (flags.weights / name for name in ("models/original.tflite", "weights/float.npz") if flags.weights)
+    return next((path for path in inside if path.is_file()), flags.weights)
 
 
 def given_model(flags: RunFlags) -> Model | None:
@@ -37,8 +44,22 @@ def given_model(flags: RunFlags) -> Model | None:
 
 
 def plan_of(flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:
+    path = weights_path(flags)
+    if path and kind_of(path):
+        size = flags.input_size and (int(flags.input_size[0]), int(flags.input_size[1]))
+        return _outside_plan(original_at(path, hints_of(flags, flags.rename), size), flags, recorded)
     given = given_model(flags)
+    if given and isinstance(given.task, DropIn):
+        return _outside_plan(as_original(given, str(path), hints_of(flags, flags.rename)), flags, recorded)
     data = open_data(flags if flags.data else replace(flags, data=generated_scenes()))
     if given and not given.seen and (known := seen_by(export(given), weights_path(flags), data)):
         given = replace(given, seen=known.to_bytes())  # Weights of 0.4.0 keep no record, but their run folder does.
     return make_plan(data, given, settings_of(flags), recorded)
+
+
+def _outside_plan(original: ModelFile, flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:
+    if flags.data is None:
+        raise InputError(
+            "--data is missing. Give a folder of pictures like those that the app sees. They need no labels."
+        )
+    return outside_plan(original, flags.data, settings_of(flags), flags.classes, flags.unlabelled, recorded)

@@ -32,7 +32,7 @@ def run_in(run: RunFolder, plan: Plan, flags: RunFlags, untouched: Sequence[str]
         results.append(result)
         _write_flags(run, plan, flags, results)
         run.outputs.write(RUN_RECORD, seen_by(result.model).to_bytes())
-        if len(results) == 1 and plan.settings.stages != ("train",):
+        if len(results) == 1 and plan.settings.stages != ("train",) and plan.baseline == "float":
             early = file_of(plan, "float", result.model)
             run.outputs.write(early.file, early.content)
             say(f"The float model is ready to try: {run.path / early.file}")
@@ -45,7 +45,8 @@ def run_in(run: RunFolder, plan: Plan, flags: RunFlags, untouched: Sequence[str]
             if file not in untouched:
                 run.outputs.write(file, content)
     for each in files:
-        run.outputs.write(each.file, each.content)
+        if each.file not in untouched:
+            run.outputs.write(each.file, each.content)
     report["data"]["generated"] = not flags.data
     write_report(report, run.outputs, gallery=Gallery(plan.scored.samples))
 

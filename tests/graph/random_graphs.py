@@ -9,7 +9,7 @@ from compress.graph.model import Model
 from compress.graph.node import INPUT
 from compress.graph.operators.activations import HardSwish, LeakyRelu, Relu, Relu6, Sigmoid, Silu, Softmax
 from compress.graph.operators.arithmetic import Add, Constant, Multiply, Subtract
-from compress.graph.operators.layers import Conv, Dense, Depthwise
+from compress.graph.operators.layers import Conv, Dense, Depthwise, TransposedConv
 from compress.graph.operators.layout import Concat, Reshape, Slice, Transpose
 from compress.graph.operators.spatial import AveragePool, MaxPool, Mean, Pad, Resize
 from compress.graph.sketch import Sketch
@@ -55,6 +55,10 @@ class Blocks:
     def depthwise(self, x):
         size, *settings = self._window(x)
         return self._layer(Depthwise, x, size, self._net.width(x) * self._pick(1, 1, 2), *settings)
+
+    def transposed(self, x):
+        stride = 1 if max(self._net.shapes[x][1:3]) > SIZE[0] else self._pick(1, 2)
+        return self._layer(TransposedConv, x, self._pick(2, 3), 4, stride, self._pick("same", "valid"))
 
     def residual(self, x):
         x = self._add(self._pick(Add, Add, Subtract), (x, self._like(self._like(x))))

@@ -1,15 +1,19 @@
 """What must hold for any graph of the table's operators."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from compress.graph.channels import channel_groups, kept_channels, mixes_channels, with_channels
+from compress.graph.folding import simplified
 from compress.graph.forward import activations, normalised
 from compress.graph.keras_model import to_keras
 from compress.graph.operators import OPERATORS
 from compress.lite.export import export
 from compress.lite.reading import read_graph
 from compress.lite.runner import load
+from compress.lite.stored import Stored
 from compress.methods.calibrate import calibrated
 from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
 from compress.methods.equalise import equalised, feasible_gains, rescale
@@ -17,7 +21,6 @@ from compress.methods.rounding import Rounding
 from compress.methods.settings import MethodSettings
 from compress.methods.statistics import LayerStatistics
 from compress.models.weights import load_weights, save_weights
-from compress.tasks.task import Task
 from compress.training.network import Network
 from tests.graph.random_graphs import random_model, random_pixels
 
@@ -46,6 +49,10 @@ def in_litert(file, model):
     return np.array(rows)
 
 
+def read_back(file, model):
+    return replace(simplified(read_graph(Stored(file)).model), normalisation=model.normalisation)
+
+
 def error(found, wanted):
     return np.sqrt(np.square(found - wanted).mean()) / wanted.std()
 
@@ -66,13 +73,13 @@ def test_tensorflow_and_the_float_and_int8_files_agree(model):
 
 def test_writing_and_reading_back_changes_nothing(model, tmp_path):
     file = export(model)
-    read = read_graph(file, Task(), model.normalisation)
+    read = read_back(file, model)
     assert [type(node) for node in read.nodes] == [type(node) for node in model.nodes]
     assert all(map(np.array_equal, read.kernels.values(), model.kernels.values()))
     assert np.array_equal(in_tensorflow(read), in_tensorflow(model))
 
     file = export(calibrated(model, list(PIXELS)))
-    assert error(in_litert(export(read_graph(file, Task(), model.normalisation)), model), in_litert(file, model)) < 0.01
+    assert error(in_litert(export(read_back(file, model)), model), in_litert(file, model)) < 0.01
 
     save_weights(model, tmp_path / "model")
     assert export(load_weights(tmp_path / "model")) == export(model)

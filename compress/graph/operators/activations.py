@@ -1,5 +1,6 @@
 """Activation functions."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -55,6 +56,7 @@ class LeakyRelu(ChannelWise, frozen=True):
 
 class HardSwish(ChannelWise, frozen=True):
     LITE = ("HARD_SWISH",)
+    FLAT_BEYOND = (-3.0, math.inf)
 
     def forward(self, tf: Any, *inputs: Any) -> Any:
         (x,) = inputs
@@ -67,6 +69,7 @@ class HardSwish(ChannelWise, frozen=True):
 
 class Sigmoid(ChannelWise, frozen=True):
     LITE = ("LOGISTIC",)
+    FLAT_BEYOND = (-7.0, 7.0)
     FIXED_RANGE = _PROBABILITY
 
     def forward(self, tf: Any, *inputs: Any) -> Any:
@@ -78,6 +81,7 @@ class Sigmoid(ChannelWise, frozen=True):
 
 class Silu(ChannelWise, frozen=True):
     COST = 56
+    FLAT_BEYOND = (-7.0, math.inf)
 
     def forward(self, tf: Any, *inputs: Any) -> Any:
         (x,) = inputs

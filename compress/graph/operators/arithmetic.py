@@ -46,6 +46,10 @@ class Pairwise(Node, frozen=True):
 
     @classmethod
     def read(cls, operator: LiteRead) -> Sequence[Node]:
+        (output,) = operator.output_shapes
+        for shape, constant in zip(operator.input_shapes, operator.constants, strict=True):
+            first = shape[0] if len(shape) == len(output) else None
+            operator.require(first == output[0] if constant is None else first in (None, 1), "across the batch")
         return [cls(operator.outputs[0], operator.inputs)]
 
     def channels(self, ties: Ties, width: int, *inputs: np.ndarray) -> np.ndarray:

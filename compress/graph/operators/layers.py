@@ -168,6 +168,51 @@ def _taps(x: np.ndarray, picture: np.ndarray, rows: np.ndarray, columns: np.ndar
     return taps.reshape(len(taps), inside.shape[1] * inside.shape[2], channels)
 
 
+class TransposedConv(Conv, frozen=True):
+    """Each input pixel adds the kernel to its place in a picture `stride` times as large."""
+
+    LITE = ("TRANSPOSE_CONV",)
+    LITE_ORDER = (2, 1, 3)
+    FUSES = False  # Older runtimes ignore its activation.
+
+    def _grid(self, x: Shape, kernel: Shape) -> list[int]:
+        spare = (max(size - self.stride, 0) * (self.padding == "valid") for size in kernel[:2])
+        return [side * self.stride + more for side, more in zip(x[1:3], spare, strict=True)]
+
+    def forward(self, tf: Any, *inputs: Any) -> Any:
+        x, kernel, bias = inputs
+        shape = (x.shape[0], *self._grid(x.shape, kernel.shape), kernel.shape[3])
+        turned = tf.transpose(kernel, (0, 1, 3, 2))
+        return tf.nn.bias_add(tf.nn.conv2d_transpose(x, turned, shape, self.stride, self.padding.upper()), bias)
+
+    def patches(self, x: np.ndarray, kernel: Shape, positions: np.ndarray) -> np.ndarray:
+        grid = self._grid(x.shape, kernel)
+        picture, *index = np.unravel_index(positions, (len(x), *grid))
+        sources = []
+        for place, side, size in zip(index, grid, kernel[:2], strict=True):
+            spread = place[:, None] + margins(side, size, self.stride, self.padding)[0] - np.arange(size)
+            sources.append(np.where(spread % self.stride, -1, spread // self.stride))
+        return _taps(x, picture[:, None, None], sources[0][:, :, None], sources[1][:, None])
+
+    def _unbuilt(self, layers: Any, channels: int, kernel: np.ndarray) -> Any:
+        size = kernel.shape[:2]
+        return layers.Conv2DTranspose(kernel.shape[3], size, self.stride, self.padding, name=self.keras_name)
+
+    def in_keras(self, layers: Any, *inputs: Any) -> Any:
+        x, kernel, bias = inputs
+        return super().in_keras(layers, x, kernel.swapaxes(2, 3).reshape(kernel.shape), bias)
+
+    def write(self, output: Shape, *inputs: Shape) -> LiteWrite:
+        options = schema.TransposeConvOptionsT(padding_code(self.padding), self.stride, self.stride)
+        return LiteWrite(self.LITE[0], options, (output,), 3)
+
+    @classmethod
+    def read(cls, operator: LiteRead) -> Sequence[Node]:
+        options = operator.options
+        operator.require(options.strideH == options.strideW, "with uneven strides")
+        return [cls(operator.outputs[0], operator.inputs[:1], options.strideW, padding_of(options.padding))]
+
+
 class Depthwise(Conv, frozen=True):
     """A group for each input channel."""
 

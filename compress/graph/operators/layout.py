@@ -28,7 +28,7 @@ def _with_side(shape: Shape, axis: int, side: int) -> Shape:
 class Concat(Layout, frozen=True):
     axis: int = -1
 
-    LITE = ("CONCATENATION",)
+    LITE = ("CONCATENATION", "PACK")
 
     def shape(self, *inputs: Shape) -> Shape:
         if len({_with_side(shape, self.axis, 0) for shape in inputs}) != 1:
@@ -46,7 +46,16 @@ class Concat(Layout, frozen=True):
 
     @classmethod
     def read(cls, operator: LiteRead) -> Sequence[Node]:
-        return [cls(operator.outputs[0], operator.inputs, operator.axis(operator.options.axis))]
+        (name,), (output,), axis = operator.outputs, operator.output_shapes, operator.options.axis
+        operator.require(all(constant is None for constant in operator.constants), "of a constant")
+        if operator.code != "PACK":
+            return [cls(name, operator.inputs, operator.axis(axis))]
+        operator.require(0 < axis % len(output) < len(output) - 1, "along the batch or the channels")
+        parts = {
+            source: Reshape.between(f"{name}/part{i}", source, operator.input_shapes[i], _with_side(output, axis, 1))
+            for i, source in enumerate(operator.inputs)
+        }
+        return [*parts.values(), cls(name, tuple(parts[source].name for source in operator.inputs), axis % len(output))]
 
     def channels(self, ties: Ties, width: int, *inputs: np.ndarray) -> np.ndarray:
         return np.concatenate(inputs) if self.axis == -1 else reduce(ties.tie, inputs)
@@ -165,7 +174,6 @@ class Reshape(Layout, frozen=True):
 
     @classmethod
     def read(cls, operator: LiteRead) -> Sequence[Node]:
-        operator.require(len(operator.output_shapes[0]) > 1, "that drops the batch")
         return [cls.between(operator.outputs[0], operator.inputs[0], operator.input_shapes[0], *operator.output_shapes)]
 
     def channels(self, ties: Ties, width: int, *inputs: np.ndarray) -> np.ndarray:

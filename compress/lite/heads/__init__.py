@@ -6,6 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from compress.data.boxes import Detections
+from compress.errors import InputError
+
+
+class NotADetector(InputError):
+    """A sound model whose outputs are of no kind that we can turn into boxes."""
 
 
 class Decoder(Protocol):

@@ -12,7 +12,7 @@ import numpy as np
 
 from compress.data.boxes import Detections
 from compress.data.pictures import Size
-from compress.errors import InputError
+from compress.lite.heads import NotADetector
 from compress.lite.heads.suppression import best_classes, suppressed
 
 INPUT_RANGE = (0.0, 1.0)
@@ -74,7 +74,7 @@ def export_note(files: Mapping[str, bytes]) -> ExportNote | None:
 def yolo_outputs(shapes: Sequence[Sequence[int]], input_size: Size, note: ExportNote | None) -> YoloOutputs | None:
     """Known by its one output, which has a row for each cell of the usual strides, or for v5 three."""
     if note and note.task != "detect":
-        raise InputError(f"Ultralytics exported it to {note.task}, and only detectors are read. Give a detect model.")
+        raise NotADetector(f"Ultralytics exported it to {note.task}, and only detectors are read. Give a detect model.")
     if len(shapes) != 1 or len(shapes[0]) != 3:
         return None
     _, first, last = shapes[0]
