@@ -40,12 +40,16 @@ class RunFlags(ScoringFlags):
     padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
     head_classes: tuple[str, ...] = flag((), values.names, "For another project's --weights: its classes, in order.")
     backbone: str | None = flag(None, str, "A file of ImageNet weights, or none. By default they are downloaded once.")
-    model: str = flag(
-        "squeezedet", one_of("squeezedet", "fast_yolo", "googlenet"), "squeezedet, fast_yolo or googlenet."
+    model: str | None = flag(
+        None,
+        one_of("mobilenetv4", "squeezedet", "fast_yolo", "googlenet"),
+        "mobilenetv4, squeezedet, fast_yolo or googlenet. By default the run folder's, or else mobilenetv4.",
     )
-    head: int = flag(3, lambda text: int(one_of("1", "3")(text)), "The side of the ConvDet head's kernel: 3 or 1.")
+    head: int | None = flag(
+        None, lambda text: int(one_of("1", "3")(text)), "The side of the head's kernel: 1 as on mobilenetv4, or 3."
+    )
     shared_classes: bool | None = flag(
-        None, values.truth, "true gives a new head's anchors one set of class scores. By default, above 5 classes."
+        None, values.truth, "true gives a new head's anchors one set of class scores. For squeezedet, above 5 classes."
     )
     input_size: Size | None = flag(None, values.size, "The model's input, such as 640x480. By default fitted.")
     anchors: tuple[Size, ...] = flag((), values.sizes, "Anchor shapes, such as 36x37,115x59. By default fitted.")
@@ -81,7 +85,7 @@ class RunFlags(ScoringFlags):
     weight_decay: float = flag(_RECIPE.weight_decay, number(), "How much kernels shrink in a step, times the rate.")
     dropout: float = flag(_RECIPE.dropout, number(0, 0.9), "The share of the head's input dropped in training.")
     clip: float = flag(_RECIPE.clip, number(1e-6), "The gradient's greatest norm.")
-    frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 1 with a backbone, else 0.")
+    frozen: int | None = flag(None, whole(), "First convolutions left alone. By default 3 of mobilenetv4, else 1.")
     backbone_rate: float = flag(0.3, number(0, 1), "train: the share of the rate for layers that come trained.")
     bfloat16: bool = flag(True, bool, "Train in bfloat16 on a CPU that has it, which is faster.")
     crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")

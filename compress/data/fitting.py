@@ -9,9 +9,13 @@ from compress.data.boxes import sizes
 from compress.data.dataset import IGNORED, Sample
 from compress.data.pictures import Size, picture_size
 
-_SMALL_OBJECT = 36  # pixels: two cells of the head and a little more
+# Each is for a model with one head at stride 16, and then for one that can have another at stride 8.
+_SMALL_OBJECT = 36, 18  # pixels: two cells of the finest head and a little more
+_CROP = (448, 224), (320, 256)
+
+_FINE_OBJECT = 40  # pixels, below which an object is for stride 8
+_FINE_SHARE = 0.2  # of the objects, from which stride 8 gets a head
 _FEWEST_PIXELS, _MOST_PIXELS = 256 * 256, 1248 * 384
-_CROP = (448, 224)
 
 
 class Shapes:
@@ -25,23 +29,42 @@ class Shapes:
         self.most_objects = max(int((labels != IGNORED).sum()) for _, labels in objects)
         self._shares, self._labels = shares[labels != IGNORED], labels[labels != IGNORED]
 
-    def input_size(self, stride: int) -> Size:
+    def input_size(self, stride: int, has_scales: bool = False) -> Size:
         """The typical picture, scaled down for as long as nine objects in ten stay easy to see."""
         typical = np.median(self._pictures, 0)
-        small = np.quantile(np.sqrt((self._shares * typical).prod(1)), 0.1)
-        pixels = np.clip(typical.prod() * (_SMALL_OBJECT / max(small, 1)) ** 2, _FEWEST_PIXELS, _MOST_PIXELS)
+        small = np.quantile(_sides(self._shares * typical), 0.1)
+        pixels = np.clip(
+            typical.prod() * (_SMALL_OBJECT[has_scales] / max(small, 1)) ** 2, _FEWEST_PIXELS, _MOST_PIXELS
+        )
         return _whole(typical * min(1, np.sqrt(pixels / typical.prod())), stride)
 
-    def anchors(self, input_size: Size, count: int = 9) -> tuple[tuple[float, float], ...]:
-        """Fitted with rare classes weighted up, as training draws them."""
-        weight = np.bincount(self._labels)[self._labels] ** -0.5
-        drawn = np.random.default_rng(0).choice(self._shares, 5000, p=weight / weight.sum())
-        return fit_anchors(drawn * input_size, count)
+    def strides(self, input_size: Size) -> tuple[int, ...]:
+        """Of the heads that the objects need."""
+        return (8, 16) if np.mean(_sides(self._drawn(input_size)) < _FINE_OBJECT) > _FINE_SHARE else (16,)
 
-    def crop_size(self, input_size: Size, stride: int) -> Size:
+    def anchors(
+        self, input_size: Size, count: int = 9, strides: Sequence[int] = (16,)
+    ) -> tuple[tuple[float, float], ...]:
+        """So many for each stride, the finest's first."""
+        drawn = self._drawn(input_size)
+        drawn = drawn[np.argsort(_sides(drawn))] if len(strides) > 1 else drawn
+        fine = np.clip(np.mean(_sides(drawn) < _FINE_OBJECT), _FINE_SHARE, 1 - _FINE_SHARE)
+        ends = np.linspace(fine, 1, len(strides))[:-1] * len(drawn)
+        return tuple(anchor for part in np.split(drawn, ends.astype(int)) for anchor in fit_anchors(part, count))
+
+    def _drawn(self, input_size: Size) -> np.ndarray:
+        """Objects' sizes [n, 2], with rare classes weighted up, as training draws them."""
+        weight = np.bincount(self._labels)[self._labels] ** -0.5
+        return np.random.default_rng(0).choice(self._shares, 5000, p=weight / weight.sum()) * input_size
+
+    def crop_size(self, input_size: Size, stride: int, has_scales: bool = False) -> Size:
         """Large enough for nearly every object, and no larger than the input."""
         large = np.quantile(self._shares * input_size, 0.95, axis=0) * 1.2
-        return _whole(np.minimum(np.maximum(large, _CROP), input_size), stride)
+        return _whole(np.minimum(np.maximum(large, _CROP[has_scales]), input_size), stride)
+
+
+def _sides(sizes: np.ndarray) -> np.ndarray:
+    return np.sqrt(sizes.prod(1))
 
 
 def _whole(size: np.ndarray, stride: int) -> Size:

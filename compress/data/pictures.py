@@ -1,11 +1,12 @@
 """Reading pictures, and resizing them as a phone does."""
 
+import math
 import os
 import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -138,19 +139,28 @@ def stretch(picture: Image.Image, size: Size, window: tuple[float, ...] | None =
     return picture.transform(size, Image.Transform.EXTENT, window or (0, 0, *picture.size), Image.Resampling.BILINEAR)
 
 
+def _resized(picture: Image.Image, size: Size, window: Sequence[float] | np.ndarray) -> Image.Image:
+    """As `stretch`, but antialiased, which Pillow does five times as fast."""
+    left, top, right, bottom = window
+    x, y = math.floor(left), math.floor(top)
+    part = picture.crop((x, y, math.ceil(right), math.ceil(bottom)))
+    return part.resize(size, Image.Resampling.BILINEAR, (left - x, top - y, right - x, bottom - y))
+
+
 fingerprint = content_hash
 
 
 class DecodedPictures:
     """Pictures decoded once into a nameless scratch file, so that a window costs a read and memory stays flat.
 
-    A picture over twice `size` is kept at that size. Past the disk allowance pictures are decoded on every use.
+    A picture is kept at no more than `MOST_DETAIL` times `size`. Past the disk allowance it is decoded on every use.
     """
 
     MAX_BYTES = 8_000_000_000
+    MOST_DETAIL = 1.3  # Windows are antialiased, as a phone's frames are not. From this size it matters little.
 
     def __init__(self, size: Size) -> None:
-        self._most = (2 * size[0], 2 * size[1])
+        self._most = (round(self.MOST_DETAIL * size[0]), round(self.MOST_DETAIL * size[1]))
         self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115 - it lives as long as this object
         self._room = min(self.MAX_BYTES, shutil.disk_usage(cache_folder()).free // 4)
         self._end = 0
@@ -162,14 +172,14 @@ class DecodedPictures:
         with self._lock:
             decoded = None if path in self._kept else self._decode(path)
             if decoded is not None:
-                return stretch(decoded, size, tuple(window * np.tile(decoded.size, 2)))
+                return _resized(decoded, size, window * np.tile(decoded.size, 2))
             start, (width, height) = self._kept[path]
             left, top, right, bottom = window * (width, height, width, height)
             first = int(np.clip(top - 1, 0, height - 1))
             rows = int(np.clip(bottom + 2, first + 1, height)) - first
             self._file.seek(start + first * width * 3)
             band = Image.frombytes("RGB", (width, rows), self._file.read(rows * width * 3))
-        return stretch(band, size, (left, top - first, right, bottom - first))
+        return _resized(band, size, (left, top - first, right, bottom - first))
 
     def _decode(self, path: Path) -> Image.Image | None:
         """Keeps the picture if there is room, and otherwise returns it."""

@@ -100,7 +100,7 @@ class Model:
     def strides(self) -> dict[str, int]:
         """Input pixels from one row of a tensor to the next, for those that grow with the picture."""
         side = 4096
-        small, large = self.shapes_at((side, side)), self.shapes_at((2 * side, 2 * side))
+        small, large = self.shapes, self.shapes_at((self.input_size[0] + side, self.input_size[1] + side))
         return {name: side // more for name in small if (more := large[name][1] - small[name][1])}
 
     @property

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,29 +11,59 @@ from compress.graph.model import Model
 from compress.graph.node import INPUT
 from compress.graph.operators.window import Padding
 from compress.graph.sketch import Sketch, random_kernel
-from compress.models import squeezedet, yolo
+from compress.models import caffe, darknet, mobilenetv4, squeezedet, squeezenet, yolo
+from compress.models.layout import Layout
 from compress.tasks.convdet.task import ConvDet, head_of
 
 
+class Backbone(NamedTuple):
+    """ImageNet weights to start from."""
+
+    read: Callable[[Model, Path], tuple[Model, tuple[str, ...]]]  # It gives the names of the layers that it fills too.
+    suffixes: tuple[str, ...]  # of its files
+    download: Callable[[], Path] | None = None
+
+
 class Architecture(NamedTuple):
-    body: Callable[[Sketch, Padding], dict[str, str]]  # It gives each head's name and what that reads, finest first.
-    anchors: int  # how many a new detector gets, over all its scales
+    body: Callable[[Sketch, Layout], dict[str, str]]  # It gives each head's name and what that reads, finest first.
+    anchors: int  # how many a new detector gets for each scale
+    backbone: Backbone
+    head: int = 3  # the side of its kernel
+    frozen: int = 1  # how many of the first convolutions are left alone, if they come trained
+    has_scales: bool = False
     shared_classes: bool = False
     input_size: tuple[int, int] | None = None  # None: fitted to the data
-    has_backbone: bool = False
 
 
+DEFAULT = "mobilenetv4"
 ARCHITECTURES = {
-    "squeezedet": Architecture(squeezedet.squeezedet, 9, has_backbone=True),
-    "fast_yolo": Architecture(yolo.fast_yolo, 2, True, (448, 448)),
-    "googlenet": Architecture(yolo.googlenet, 2, True, (448, 448)),
+    "mobilenetv4": Architecture(
+        mobilenetv4.mobilenetv4,
+        anchors=3,
+        backbone=Backbone(mobilenetv4.with_imagenet, (".safetensors",), mobilenetv4.WEIGHTS.cached),
+        head=1,
+        frozen=3,
+        has_scales=True,
+        shared_classes=True,
+    ),
+    "squeezedet": Architecture(
+        squeezedet.squeezedet, 9, Backbone(squeezenet.with_imagenet, (".h5", ".hdf5"), squeezenet.cached_backbone)
+    ),
+    "fast_yolo": Architecture(
+        yolo.fast_yolo, 2, Backbone(darknet.with_imagenet, (".weights",)), shared_classes=True, input_size=(448, 448)
+    ),
+    "googlenet": Architecture(
+        yolo.googlenet, 2, Backbone(caffe.with_imagenet, (".onnx",)), shared_classes=True, input_size=(448, 448)
+    ),
 }
 
 
-def sketched(architecture: str, padding: Padding = "same") -> tuple[Sketch, tuple[str, ...]]:
+def sketched(
+    architecture: str, padding: Padding = "same", input_size: tuple[int, int] = (1024, 1024), **layout: Any
+) -> tuple[Sketch, tuple[str, ...]]:
     """Its nodes and its outputs. The heads are one channel wide, until a task says what they need."""
-    net = Sketch()
-    features = ARCHITECTURES[architecture].body(net, padding)
+    net = Sketch(input_size)
+    features = ARCHITECTURES[architecture].body(net, Layout(padding, **layout))
     return net, tuple(net.conv(name, source, 1, 1, activation=None) for name, source in features.items())
 
 
@@ -49,10 +80,10 @@ def new_detector(
     head_size: int = 3,
     seed: int = 0,
     confidence: float = -5.0,
-    padding: Padding = "same",
+    **layout: Any,
 ) -> Model:
     """With random weights."""
-    net, outputs = sketched(architecture, padding)
+    net, outputs = sketched(architecture, input_size=input_size, **layout)
     weights = net.random_weights(np.random.default_rng(seed))
     body = Model(tuple(net.nodes), outputs, input_size, task, *weights, architecture=architecture)
     return with_new_head(body, task, head_size, seed, confidence)

@@ -13,7 +13,8 @@ from compress.errors import InputError
 from compress.graph.model import Model
 from compress.graph.operators.window import Padding
 from compress.models.architectures import sketched
-from compress.models.backbone import BGR_MEAN, keras_layers
+from compress.models.caffe import BGR_MEAN
+from compress.models.squeezenet import keras_layers
 from compress.models.weights import Description, assembled, load_weights
 from compress.tasks.convdet.task import ConvDet
 

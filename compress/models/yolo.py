@@ -4,8 +4,8 @@ from compress.graph.node import INPUT
 from compress.graph.operators.activations import LeakyRelu
 from compress.graph.operators.layout import Concat
 from compress.graph.operators.spatial import MaxPool
-from compress.graph.operators.window import Padding
 from compress.graph.sketch import Sketch
+from compress.models.layout import Layout
 
 _FAST_WIDTHS = (16, 32, 64, 128, 256, 512, 1024, 1024, 1024)
 _FAST_POOLED = 6
@@ -24,20 +24,20 @@ _INCEPTIONS = {
 _POOLED_INCEPTIONS = ("3b", "4e")
 
 
-def fast_yolo(net: Sketch, padding: Padding) -> dict[str, str]:
+def fast_yolo(net: Sketch, layout: Layout) -> dict[str, str]:
     x = INPUT
     for number, width in enumerate(_FAST_WIDTHS, 1):
         x = net.conv(f"conv{number}", x, 3, width, activation=LeakyRelu)
         if number <= _FAST_POOLED:
-            x = net.add(MaxPool(f"pool{number}", (x,), (2, 2), (2, 2), padding))
+            x = net.add(MaxPool(f"pool{number}", (x,), (2, 2), (2, 2), layout.padding))
     return {"head": x}
 
 
-def googlenet(net: Sketch, padding: Padding) -> dict[str, str]:
+def googlenet(net: Sketch, layout: Layout) -> dict[str, str]:
     def pool(name: str, x: str) -> str:
-        return net.add(MaxPool(name, (x,), (3, 3), (2, 2), padding))
+        return net.add(MaxPool(name, (x,), (3, 3), (2, 2), layout.padding))
 
-    x = pool("pool1", net.conv("conv1", INPUT, 7, 64, 2, padding))
+    x = pool("pool1", net.conv("conv1", INPUT, 7, 64, 2, layout.padding))
     x = pool("pool2", net.conv("conv2/3x3", net.conv("conv2/reduce", x, 1, 64), 3, 192))
     for number, widths in _INCEPTIONS.items():
         x = _inception(net, f"inception{number}", x, widths)

@@ -62,6 +62,7 @@ class _Report(msgspec.Struct):
     chosen: str | None = None
     missed: list[str] = []
     advice: list[str] = []
+    more_minutes: int | None = None
     notes: list[str] = []
 
 

@@ -90,6 +90,7 @@ def context_of(stage: str, plan: Plan, full: Model, length: Length, store: Store
         length=length,
         store=store,
         equalise=calibration.equalised,
+        examples=calibration.examples,
         score=lambda model, pictures: unshipped.score(calibration.in_int8(model), pictures),
         turn=list(STAGES).index(stage),
         teacher=full if settings.distil else None,

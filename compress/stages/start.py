@@ -9,11 +9,10 @@ from compress.data.fitting import Shapes
 from compress.data.pictures import Size
 from compress.errors import InputError
 from compress.graph.model import Model
-from compress.models import backbone
-from compress.models.architectures import ARCHITECTURES, new_detector, stride_of, with_new_head
+from compress.models.architectures import ARCHITECTURES, DEFAULT, new_detector, stride_of, with_new_head
 from compress.models.weights import MAX_INPUT_PIXELS
 from compress.stages.settings import Settings, Start
-from compress.tasks.convdet.task import ConvDet, convdet_of, croppable, with_detections
+from compress.tasks.convdet.task import Anchors, ConvDet, convdet_of, croppable, with_detections
 
 NMS_IOU = 0.45
 MOST_UNSHARED = 5  # classes. With more, logits for every anchor would be most of the head.
@@ -37,7 +36,7 @@ def starting_model(settings: Settings, given: Model | None, data: Dataset, shape
         task = convdet_of(given)
         if data.in_order_of(task.classes) and _anchors(start) in ((), task.anchors):
             model = replace(given.in_float(), input_size=_plain(start.input_size or given.input_size))
-            return Beginning(_checked(model), False, tuple(given.kernels))
+            return Beginning(_checked(model, given), False, tuple(given.kernels))
         if "train" not in settings.stages:
             raise InputError(
                 f"the detector finds {', '.join(task.classes[:8])}, and its head does not fit --anchors or the classes "
@@ -46,53 +45,86 @@ def starting_model(settings: Settings, given: Model | None, data: Dataset, shape
     return _with_new_head(settings, given, data, shapes)
 
 
+def architecture_of(start: Start) -> str:
+    """As named, or else the one that the backbone's file is for."""
+    suffix = Path(start.backbone or "").suffix.lower()
+    fitting = (name for name, kind in ARCHITECTURES.items() if suffix in kind.backbone.suffixes)
+    return start.model or next(fitting, DEFAULT)
+
+
+class Geometry(NamedTuple):
+    input_size: Size
+    strides: tuple[int, ...]  # of the heads, where an architecture has the choice
+    anchors: Anchors
+
+
+def geometry_for(start: Start, shapes: Shapes, given: Model | None = None) -> Geometry:
+    """What `start` leaves open, fitted to the data. With a `given` model, for a new head on its body."""
+    name = given.architecture if given else architecture_of(start)
+    kind, anchors = ARCHITECTURES.get(name), _anchors(start)
+    stride, has_scales = given.stride if given else stride_of(name), bool(kind and kind.has_scales)
+    size = _plain(start.input_size or (kind and kind.input_size) or shapes.input_size(stride, has_scales))
+    if given:
+        strides = tuple(given.strides[name] for name in given.outputs)
+    else:
+        strides = shapes.strides(size) if has_scales and not len(anchors) % 2 else (16,)
+    count = kind.anchors if kind else len(convdet_of(given).anchors) // len(strides)  # type: ignore[arg-type]
+    return Geometry(size, strides, anchors or shapes.anchors(size, count, strides))
+
+
 def _with_new_head(settings: Settings, given: Model | None, data: Dataset, shapes: Shapes) -> Beginning:
-    start, name = settings.start, given.architecture if given else settings.start.model
-    kind = ARCHITECTURES.get(name)
-    size = _plain(
-        start.input_size or (kind and kind.input_size) or shapes.input_size(given.stride if given else stride_of(name))
-    )
-    anchors = _anchors(start) or shapes.anchors(size, kind.anchors if kind else len(convdet_of(given).anchors))  # type: ignore[arg-type]
-    shared = len(data.classes) > MOST_UNSHARED if start.shared_classes is None else start.shared_classes
-    shared = shared or bool(kind and kind.shared_classes)
-    task = ConvDet(
-        data.classes,
-        anchors,
-        nms_iou=NMS_IOU,
-        voting=convdet_of(given).voting if given else True,
-        shared_classes=shared,
-    )
+    start, name = settings.start, given.architecture if given else architecture_of(settings.start)
+    kind, (size, strides, anchors) = ARCHITECTURES.get(name), geometry_for(start, shapes, given)
+    usual = len(data.classes) > MOST_UNSHARED or bool(kind and kind.shared_classes)
+    shared = usual if start.shared_classes is None else start.shared_classes
+    voting = convdet_of(given).voting if given else True
+    task = ConvDet(data.classes, anchors, nms_iou=NMS_IOU, voting=voting, shared_classes=shared)
     task = with_detections(task, max(task.max_detections, round(DETECTIONS_AN_OBJECT * shapes.most_objects)))
     # The papers' squared errors have almost no slope at the low confidence that a focal loss wants to start from.
-    head = start.head, settings.recipe.seed, -5.0 if settings.recipe.loss == "quality" else 0.0
+    confidence = -5.0 if settings.recipe.loss == "quality" else 0.0
+    head = start.head or (kind.head if kind else 3), settings.recipe.seed, confidence
+    if len(anchors) % len(strides):
+        raise InputError(f"--anchors: this model has {len(strides)} scales. Give the same number for each.")
     if given:
-        model = with_new_head(replace(given, input_size=size), task, *head)
-        return Beginning(_checked(model), True, tuple(name for name in model.kernels if name not in model.outputs))
-    model = _checked(new_detector(name, task, size, *head))
-    if not _takes_backbone(start):
-        return Beginning(model, True, ())
-    file = Path(start.backbone).expanduser() if start.backbone else backbone.cached_backbone()
-    return Beginning(backbone.with_backbone(model, file), True, backbone.LAYERS)
+        model = with_new_head(_checked(replace(given, input_size=size), given), task, *head)
+        return Beginning(model, True, tuple(name for name in model.kernels if name not in model.outputs))
+    model = new_detector(name, task, size, *head, strides=strides)
+    model, pretrained = _with_backbone(_checked(model, model), start.backbone)
+    return Beginning(model, True, pretrained)
 
 
-def _takes_backbone(start: Start) -> bool:
-    if start.backbone not in (None, "none") and not ARCHITECTURES[start.model].has_backbone:
-        raise InputError(f"--backbone: {start.model} has no ImageNet weights to read. Leave it out, or give --weights.")
-    return start.backbone != "none" and ARCHITECTURES[start.model].has_backbone
+def _with_backbone(model: Model, file: str | None) -> tuple[Model, tuple[str, ...]]:
+    backbone = ARCHITECTURES[model.architecture].backbone
+    if file and file != "none":
+        return backbone.read(model, Path(file).expanduser())
+    return backbone.read(model, backbone.download()) if not file and backbone.download else (model, ())
 
 
-def _checked(model: Model) -> Model:
-    if min(model.input_size) < 2 * model.stride:
-        raise InputError(f"--input_size is too small for this model. Make each side at least {2 * model.stride}.")
-    if len(convdet_of(model).anchors) % len(model.outputs):
-        raise InputError(f"--anchors: this model has {len(model.outputs)} scales. Give the same number for each.")
+def _checked(model: Model, as_made: Model) -> Model:
+    stride = as_made.stride
+    if min(model.input_size) < 2 * stride:
+        raise InputError(f"--input_size is too small for this model. Make each side at least {2 * stride}.")
+    try:
+        model.shapes_at(model.input_size)
+    except ValueError:
+        width, height = as_made.input_size
+        raise InputError(
+            f"--input_size: this model's scales do not meet at that size. Give {width}x{height}, with each side "
+            f"changed by any multiple of {stride}."
+        ) from None
     return model
 
 
 def crop_size_for(start: Start, model: Model, shapes: Shapes) -> Size:
     """The size of training pictures."""
     if not start.crop_size:
-        return shapes.crop_size(model.input_size, model.stride) if croppable(model) else model.input_size
+        kind = ARCHITECTURES.get(model.architecture)
+        fitted = shapes.crop_size(model.input_size, model.stride, bool(kind and kind.has_scales))
+        return (
+            fitted
+            if croppable(model) and not any(side % model.stride for side in model.input_size)
+            else model.input_size
+        )
     if start.crop_size != model.input_size and (not croppable(model) or any(n % model.stride for n in start.crop_size)):
         raise InputError(
             f"--crop_size must equal the input size, unless both are multiples of {model.stride}. Leave it out."

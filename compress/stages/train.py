@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from compress.budget.context import Context
 from compress.graph.model import Model
+from compress.models.architectures import ARCHITECTURES
 from compress.stages.plan import Plan
 from compress.stages.rounds import with_hard_examples
 from compress.training.recipe import Recipe
+from compress.training.standardising import PICTURES, initialised, is_standardised
 
 END_SHARE = 0.6
 PICTURES_TO_CHOOSE = 1000
@@ -14,15 +16,19 @@ PICTURES_TO_CHOOSE = 1000
 
 def apply(model: Model, plan: Plan, context: Context) -> Model:
     settings, (_, new_head, pretrained) = plan.settings, plan.start
-    frozen = settings.frozen if settings.frozen is not None else int(bool(pretrained))
+    kind = ARCHITECTURES.get(model.architecture)
+    frozen = settings.frozen if settings.frozen is not None else (kind.frozen if kind else 1) * bool(pretrained)
     # ImageNet's activations run into the thousands. A new head is made for activations of about one.
-    start = context.calibration.equalised(model)
+    start = model if is_standardised(model) else context.calibration.equalised(model)
     multipliers = dict.fromkeys(pretrained, settings.backbone_rate)
     tuner = (with_hard_examples(model, plan, context) if context.round else context).tuner
     recipe = replace(tuner.recipe, frozen=min(frozen, len(model.layers) - len(model.outputs)))
     if context.round:
         end = tuner.train(start, _later(recipe.for_trained()), multipliers=multipliers)
         return max(end, _blend(start, end), key=lambda each: tuner.score(each, PICTURES_TO_CHOOSE))
+    if new_head and is_standardised(model):
+        start = initialised(model, tuner.examples(PICTURES), model.kernels.keys() - pretrained)
+        return tuner.train(start, recipe.for_new_head(), multipliers=multipliers)
     if new_head:
         start = start.with_weights({name: model.kernels[name] for name in model.outputs})
     return tuner.train(start, recipe, multipliers=multipliers)

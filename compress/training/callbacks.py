@@ -24,24 +24,27 @@ class Progress:
         self._stage, self._store, self._number, self._parts, self._score = stage, store, number, parts, score
         self._next_point = FIRST_POINT  # in seconds of training
         self._bar: Any = None
+        self._settled = False
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
 
     def __call__(self, history: History, network: Network) -> None:
-        step = len(history.losses)
-        if history.steps is None:
+        step, steps = len(history.losses), history.steps or history.expected
+        if steps is None:
             return
         if self._bar is None:
-            self._store.settle_steps(history.steps * self._parts)
-            self._bar = bar(self._stage, total=history.steps, initial=step - 1)
+            self._bar = bar(self._stage, total=steps, initial=step - 1)
+        if history.steps and not self._settled:
+            self._store.settle_steps(steps * self._parts)
+        self._bar.total, self._settled = steps, bool(history.steps)
         loss = float(np.mean(history.losses[-50:]))
         self._bar.set_postfix({"loss": loss} | ({"mAP": history.maps[-1][1]} if history.maps else {}), refresh=False)
         self._bar.update()
         if step % 10 == 0:
-            self._store.log("loss", float(np.mean(history.losses[-10:])), self._number * history.steps + step)
-        tenth = 10 * step // history.steps > 10 * (step - 1) // history.steps
+            self._store.log("loss", float(np.mean(history.losses[-10:])), self._number * steps + step)
+        tenth = 10 * step // steps > 10 * (step - 1) // steps
         if self._parts == 1 and (step == history.steps or (tenth and history.seconds > self._next_point)):
             start = time.monotonic()
             history.maps.append((step, self._score(network.model(), CURVE_PICTURES)))

@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from compress.data.mosaic import Focus, Mosaics
 from compress.graph.model import Model
 from compress.training.callbacks import Progress
@@ -12,6 +14,7 @@ from compress.training.kernels import Kernel, KernelMaker
 from compress.training.loop import Job, train
 from compress.training.network import Network
 from compress.training.recipe import Length, Recipe
+from compress.training.standardising import PICTURES, is_standardised, standards
 from compress.training.store import Course, Store
 
 
@@ -33,6 +36,7 @@ class FineTuner:
     length: Length
     store: Store
     equalise: Callable[[Model], Model]
+    examples: Callable[[int], np.ndarray]  # so many, as training sees them
     score: Callable[[Model, int], float]  # on so many tuning pictures
     turn: int = 0  # Stages with different turns train on different examples.
     teacher: Model | None = None
@@ -74,6 +78,7 @@ class FineTuner:
             steps and -(-steps // part.of),
             seconds / part.of,
             hard_examples=self.hard_examples,
+            standards=standards(model, self.examples(PICTURES)) if is_standardised(model) else None,
             bfloat16=self.bfloat16,
             **more,
         )

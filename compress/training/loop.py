@@ -20,11 +20,12 @@ from compress.training import workers
 from compress.training.batches import batches
 from compress.training.kernels import Kernel, KernelMaker
 from compress.training.network import Network
-from compress.training.optimizers import OPTIMIZERS
+from compress.training.optimizers import OPTIMIZERS, flattened
 from compress.training.recipe import Recipe
+from compress.training.standardising import Standard
 
 CHECKPOINT_SECONDS = 45.0
-_ADVANCE_EVERY, _REFRESH_EVERY, _AGREE_EVERY = 10, 40, 200  # steps
+_ADVANCE_EVERY, _REFRESH_EVERY, _AGREE_EVERY, _ESTIMATE_EVERY = 10, 40, 200, 10  # steps
 _EARLY_REFRESHES = (2, 8, 20)
 
 
@@ -32,12 +33,13 @@ _EARLY_REFRESHES = (2, 8, 20)
 class Job:
     model: Model
     recipe: Recipe
-    steps: int | None = None  # None: as many as fit `seconds`, going by how long the warm-up takes
+    steps: int | None = None  # None: as many as fit `seconds`, going by how long the first ones take
     seconds: float = 0.0
     kernel: KernelMaker = Kernel
     teacher: Model | None = None
     hard_examples: Focus | None = None
     multipliers: Mapping[str, float] = field(default_factory=dict)  # of the learning rate, by layer, where not 1
+    standards: Mapping[str, Standard] | None = None  # None: a rate is relative to the size of a whole kernel
     bfloat16: bool = False  # whether a machine that is faster in it may use it
 
 
@@ -49,6 +51,7 @@ class History:
     losses: list[float] = field(default_factory=list)  # one for each step taken
     maps: list[tuple[int, float]] = field(default_factory=list)  # (step, mAP), added by a callback
     seconds: float = 0.0
+    expected: int | None = None  # steps, until their number is settled
 
 
 Callback = Callable[[History, Network], None]
@@ -85,10 +88,14 @@ def _loop(
     stream = batches(mosaics, recipe, learner.objective, len(history.losses), learner.slots)
     saved, durations = time.monotonic(), []
     while (step := len(history.losses)) != history.steps:
-        start, steps = time.monotonic(), history.steps or recipe.warmup
+        start, steps = time.monotonic(), history.steps
         if step % _ADVANCE_EVERY == 0:
             learner.network.advance(recipe.progress(step, steps))
-        loss = float(learner.step(next(stream), tf.constant(recipe.rate_at(step, steps)), tf.constant(float(step))))
+        loss = float(
+            learner.step(
+                next(stream), *map(tf.constant, (recipe.rate_at(step, steps), recipe.thawed(step), float(step)))
+            )
+        )
         if not math.isfinite(loss):
             raise InputError(
                 f"training diverged at step {step + 1}: the loss or its gradient is {loss} at a rate of "
@@ -96,15 +103,13 @@ def _loop(
             )
         history.losses.append(loss)
         if step + 1 in _EARLY_REFRESHES or (step + 1) % _REFRESH_EVERY == 0:
-            learner.refresh()
+            learner.rule.refresh()
         if (step + 1) % _AGREE_EVERY == 0 and workers.strategy().num_replicas_in_sync > 1:
             learner.restore(workers.from_chief(learner.state(history)))  # Unlike CPUs round differently, and drift.
         durations.append(time.monotonic() - start)
         history.seconds += durations[-1]
-        if history.steps is None and step + 1 == recipe.warmup:
-            # One machine's clock decides, so that all stop at the same step.
-            more = (job.seconds - history.seconds) / (1.05 * float(np.median(durations)))
-            history.steps = workers.from_chief(recipe.warmup + max(recipe.warmup, round(more)))
+        if history.steps is None and step + 1 >= recipe.warmup and (step + 1 - recipe.warmup) % _ESTIMATE_EVERY == 0:
+            _estimate(job, history, durations)
         callback(history, learner.network)
         if checkpoint and time.monotonic() - saved > CHECKPOINT_SECONDS:
             with replacing(checkpoint) as file:
@@ -112,6 +117,16 @@ def _loop(
             saved = time.monotonic()
     learner.network.advance(1.0)
     return learner.network.model(), history
+
+
+def _estimate(job: Job, history: History, durations: list[float]) -> None:
+    """How many steps fit the time. That is settled before the rate starts to fall, so the same number repeats a run."""
+    recipe, done, later = job.recipe, len(history.losses), durations[len(durations) // 2 :]
+    each = np.mean(later) if len(later) >= _REFRESH_EVERY else 1.05 * np.median(later)
+    more = max(recipe.warmup, round((job.seconds - history.seconds) / float(each)))
+    history.expected = workers.from_chief(done + more)  # One machine's clock decides, so that all stop together.
+    if recipe.held(history.expected) < done + _ESTIMATE_EVERY:
+        history.steps = max(history.expected, math.ceil((done + 0.5) / recipe.hold) if done > recipe.warmup else 0)
 
 
 class _Learner:
@@ -125,44 +140,44 @@ class _Learner:
         self._share = recipe.batch // count
         self.slots = [replica * self._share + i for replica in self._replicas for i in range(self._share)]
         arithmetic = workers.fast_arithmetic() if job.bfloat16 else "float32"
-        self.network = Network(job.model, job.kernel, arithmetic)
+        self.network = Network(job.model, job.kernel, arithmetic, job.standards)
         self._teacher = job.teacher and Network(job.teacher, arithmetic=arithmetic)
         self.objective = job.model.task.objective(job.model, recipe)
         frozen = dict.fromkeys((layer.name for layer in job.model.layers[: recipe.frozen]), 0.0)
         self._trained = self.network.trained({**job.multipliers, **frozen})
-        self._rules = [OPTIMIZERS[recipe.optimizer](each.variable.shape) for each in self._trained]
-        self._variables = [*self.network.variables, *(variable for rule in self._rules for variable in rule.state)]
+        self.rule = OPTIMIZERS[recipe.optimizer]([tuple(each.variable.shape) for each in self._trained])
+        sizes = (np.broadcast_to(each.size, each.variable.shape).astype(np.float32) for each in self._trained)
+        self._sizes = flattened(list(sizes)) if job.standards and self.rule.RELATIVE else 1.0
+        self._variables = [*self.network.variables, *self.rule.state]
         self.step = tf.function(self._step, autograph=False)
 
-    def _gradients(self, seed: tf.Tensor, pixels: tf.Tensor, *targets: tf.Tensor) -> list[tf.Tensor]:
-        """One replica's sums: what the loss is divided by, the loss, and then each variable's gradient."""
+    def _gradients(self, seed: tf.Tensor, pixels: tf.Tensor, *targets: tf.Tensor) -> tf.Tensor:
+        """One replica's sums, in one vector: what the loss is divided by, the loss, and the variables' gradients."""
         variables = [each.variable for each in self._trained]
         taught = self._teacher(pixels) if self._teacher else None
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(variables)
             loss, count = self.objective.loss(self.network(pixels, self._recipe.dropout, seed), targets, taught)
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
-        return list(map(tf.convert_to_tensor, (count, loss, *gradients)))
+        return flattened((count, loss, *gradients))
 
-    def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+    def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, thawed: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
         def shard(replica: int) -> tuple[tf.Tensor, ...]:
             first = self._replicas.index(replica) * self._share
             seed = tf.stack([(self._recipe.seed * 1024 + replica) % 2**31, tf.cast(step, tf.int32)])
             return (seed, *(part[first : first + self._share] for part in batch))
 
-        count, *totals = workers.summed(self._gradients, shard)
-        loss, *gradients = (total / tf.maximum(count, float(self._recipe.batch)) for total in totals)
-        gradients, norm = tf.clip_by_global_norm(gradients, self._recipe.clip)
-        for (variable, size, multiplier), rule, gradient in zip(self._trained, self._rules, gradients, strict=True):
-            change = rule.direction(gradient, step) * (size if rule.RELATIVE else 1.0)
+        sums = workers.summed(self._gradients, shard)
+        count = tf.maximum(sums[0], float(self._recipe.batch))
+        loss, norm = sums[1] / count, tf.norm(sums[2:]) / count
+        gradient = sums[2:] * (tf.minimum(self._recipe.clip / norm, 1.0) / count)
+        directions = self.rule.directions(gradient * self._sizes, step)
+        for (variable, size, multiplier), direction in zip(self._trained, directions, strict=True):
+            change = direction * (size if self.rule.RELATIVE else 1.0)
             if self._recipe.weight_decay and variable.shape.rank > 1:
                 change += self._recipe.weight_decay * variable
-            variable.assign_sub(rate * multiplier * change)
+            variable.assign_sub((rate if multiplier is None else rate * multiplier * thawed) * change)
         return tf.where(tf.math.is_finite(norm), loss, norm)
-
-    def refresh(self) -> None:
-        for rule in self._rules:
-            rule.refresh()
 
     def state(self, history: History) -> dict[str, Any]:
         arrays = {str(i): variable.numpy() for i, variable in enumerate(self._variables)}

@@ -10,16 +10,19 @@ from compress.graph.forward import normalised, run_nodes
 from compress.graph.fusion import fused_activations
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
+from compress.graph.operators.layers import Depthwise
 from compress.system.framework import tf
+from compress.training.depthwise import depthwise
 from compress.training.kernels import Kernel, KernelMaker
+from compress.training.standardising import Standard
 
 BIAS_SIZE = 0.1  # of a natural change to a bias, since activations are kept near unit size
 
 
 class Trained(NamedTuple):
     variable: tf.Variable
-    size: float  # of a natural change to it
-    multiplier: float  # of the learning rate
+    size: float | np.ndarray  # of a natural change to it
+    multiplier: float | None  # of the learning rate
 
 
 class Network:
@@ -29,11 +32,22 @@ class Network:
     `arithmetic`, while its weights and its outputs stay float32.
     """
 
-    def __init__(self, model: Model, kernel: KernelMaker = Kernel, arithmetic: str = "float32") -> None:
+    def __init__(
+        self,
+        model: Model,
+        kernel: KernelMaker = Kernel,
+        arithmetic: str = "float32",
+        standards: Mapping[str, Standard] | None = None,
+    ) -> None:
         self.start = model
         self._arithmetic = "float32" if model.ranges else arithmetic
         self.kernels = {layer.name: kernel(layer, model.kernels[layer.name]) for layer in model.layers}
-        self.biases = {name: tf.Variable(model.biases[name]) for name in self.kernels}
+        self._standards = {
+            name: each for name, each in (standards or {}).items() if self.kernels[name].value.shape.rank == 4
+        }
+        self.biases = {
+            name: tf.Variable(model.biases[name] + self._shift(name, model.kernels[name])) for name in self.kernels
+        }
         unrounded = {*fused_activations(model), *model.outputs}
         rounded = (node for node in model.nodes if not (node.KEEPS_RANGE or node.name in unrounded))
         self._ranges = {node.name: node.FIXED_RANGE or model.ranges[node.name] for node in rounded if model.ranges}
@@ -50,7 +64,8 @@ class Network:
         def step(node: Node, inputs: list[tf.Tensor]) -> tf.Tensor:
             if dropout and node.name in self.start.last_layers:
                 inputs = [tf.nn.experimental.stateless_dropout(*inputs, dropout, seed)]
-            x = node.forward(tf, *inputs, *(tf.cast(weight, self._arithmetic) for weight in self._weights(node)))
+            operands = (*inputs, *(tf.cast(weight, self._arithmetic) for weight in self._weights(node)))
+            x = depthwise(node, *operands) if isinstance(node, Depthwise) else node.forward(tf, *operands)
             return (
                 tf.quantization.fake_quant_with_min_max_args(x, *self._ranges[node.name])
                 if node.name in self._ranges
@@ -61,9 +76,14 @@ class Network:
         return [tf.cast(values[name], tf.float32) for name in self.start.outputs]
 
     def _weights(self, node: Node) -> tuple[tf.Tensor, ...]:
-        if node.name in self.kernels:
-            return self.kernels[node.name].read(), self.biases[node.name]
-        return self.start.weights_of(node)
+        if node.name not in self.kernels:
+            return self.start.weights_of(node)
+        kernel = self.kernels[node.name].read()
+        return kernel, self.biases[node.name] - self._shift(node.name, kernel)
+
+    def _shift(self, name: str, kernel: tf.Tensor) -> tf.Tensor | float:
+        """What the means of its inputs add to a layer's outputs. Its variable includes that, whatever the kernel."""
+        return tf.reduce_sum(kernel * self._standards[name].mean, (0, 1, 2)) if name in self._standards else 0.0
 
     def advance(self, progress: float) -> None:
         for kernel in self.kernels.values():
@@ -71,14 +91,21 @@ class Network:
 
     def model(self) -> Model:
         """The weights as they stand."""
-        kernels = {name: kernel.read().numpy() for name, kernel in self.kernels.items()}
-        return replace(self.start, kernels=kernels, biases={n: bias.numpy() for n, bias in self.biases.items()})
+        kernels, biases = {}, {}
+        for layer in self.start.layers:
+            kernels[layer.name], biases[layer.name] = (weight.numpy() for weight in self._weights(layer))
+        return replace(self.start, kernels=kernels, biases=biases)
 
     def trained(self, multipliers: Mapping[str, float]) -> list[Trained]:
-        """The variables of every layer whose learning-rate multiplier, by default 1, is not 0."""
+        """The variables of every layer whose learning-rate multiplier, if it has one, is not 0."""
         found = []
         for name, kernel in self.kernels.items():
-            if multiplier := multipliers.get(name, 1.0):
+            if (multiplier := multipliers.get(name)) == 0:
+                continue
+            if standard := self._standards.get(name):
+                found.append(Trained(kernel.value, standard.size, multiplier))
+                found.append(Trained(self.biases[name], BIAS_SIZE * standard.deviation, multiplier))
+            else:
                 # A new head starts small so as to be quiet, which is no reason for it to learn slowly.
                 free_head = name in self.start.outputs and not self.start.scales and kernel.value.shape.rank == 4
                 least = float(np.prod(kernel.value.shape[:3])) ** -0.5 if free_head else 0.0

@@ -29,6 +29,8 @@ class Recipe:
     rate: float = 0.03  # for Adam and SOAP, relative to the size of each layer's weights
     halve_every: int = 0  # steps; 0 lowers the rate in a straight line to nothing instead
     warmup: int = 30  # steps, at least 2. They are also the ones timed when the length is given in seconds
+    hold: float = 0.0  # the share of the steps before the rate starts to fall. They are timed too.
+    thaw: int = 0  # steps over which layers that come trained reach their rate
     batch: int = 4
     loss: str = "quality"
     anchors_per_object: int = 8
@@ -44,10 +46,21 @@ class Recipe:
         aligned = replace(self, loss="aligned", anchors_per_object=2 * self.anchors_per_object)
         return aligned if self.loss == "quality" else self
 
-    def progress(self, step: int, steps: int) -> float:
-        """From 0 to 1. It stays at 0 through the warm-up, when the number of steps may not be known yet."""
-        return max(0, step - self.warmup) / max(1, steps - self.warmup)
+    def for_new_head(self) -> "Recipe":
+        """Its first gradients are noise, and would undo what a backbone knows."""
+        return replace(self, hold=0.2, thaw=200)
 
-    def rate_at(self, step: int, steps: int) -> float:
+    def held(self, steps: int) -> int:
+        """How many of them go by while their number need not be known yet."""
+        return max(self.warmup, int(self.hold * steps))
+
+    def progress(self, step: int, steps: int | None) -> float:
+        """From 0, through the steps that are `held`, to 1."""
+        return max(0, step - self.held(steps)) / max(1, steps - self.held(steps)) if steps else 0.0
+
+    def thawed(self, step: int) -> float:
+        return 1.0 if step >= self.thaw else (step / self.thaw) ** 2
+
+    def rate_at(self, step: int, steps: int | None) -> float:
         decay = 0.5 ** (step // self.halve_every) if self.halve_every else 1 - self.progress(step, steps)
         return self.rate * min(1, (step + 1) / self.warmup) * decay

@@ -44,20 +44,12 @@ def is_chief() -> bool:
     return strategy().extended.should_checkpoint if os.environ.get("TF_CONFIG") else True
 
 
-def summed(work: Callable[..., list[tf.Tensor]], shard: Callable[[int], tuple[tf.Tensor, ...]]) -> list[tf.Tensor]:
-    """What `work` gives for each replica's `shard`, added up over all replicas in one exchange."""
+def summed(work: Callable[..., tf.Tensor], shard: Callable[[int], tuple[tf.Tensor, ...]]) -> tf.Tensor:
+    """What `work` gives for each replica's `shard`, added up over all replicas."""
     if strategy().num_replicas_in_sync == 1:
         return work(*shard(0))
-    shapes: list[tf.TensorShape] = []
-
-    def flat(*arguments: tf.Tensor) -> tf.Tensor:
-        parts = work(*arguments)
-        shapes[:] = [part.shape for part in parts]
-        return tf.concat([tf.reshape(part, (-1,)) for part in parts], 0)
-
     shards = strategy().experimental_distribute_values_from_function(lambda at: shard(at.replica_id_in_sync_group))
-    total = strategy().reduce("SUM", strategy().run(flat, shards), axis=None)
-    return list(map(tf.reshape, tf.split(total, [shape.num_elements() for shape in shapes]), shapes))
+    return strategy().reduce("SUM", strategy().run(work, shards), axis=None)
 
 
 @contextmanager

@@ -19,8 +19,9 @@ from compress.data.location import data_name
 from compress.data.pictures import Size, picture_size
 from compress.data.splits import select, with_splits
 from compress.errors import InputError
-from compress.models.architectures import stride_of
 from compress.reports.tables import Row
+from compress.stages.settings import Start
+from compress.stages.start import geometry_for
 from compress.system.names import printable, shown
 from compress.system.outputs import Outputs
 from flags.inspect import InspectFlags
@@ -105,9 +106,8 @@ def _fitted(
         return None, np.empty((0, 2))
     train = set(data.splits["train"])
     basis = samples if train.isdisjoint(shares) else [sample for sample in samples if sample.id in train]
-    shapes = Shapes(basis, data.classes)
-    input_size = flags.input_size or shapes.input_size(stride_of("squeezedet"))
-    anchors = flags.anchors or shapes.anchors(input_size)
+    start = Start(input_size=flags.input_size, anchors=flags.anchors)
+    input_size, _, anchors = geometry_for(start, Shapes(basis, data.classes))
     boxes = np.concatenate(list(shares.values())) * input_size
     fit = shape_iou(boxes, np.array(anchors, float)).max(1)
     return {"input_size": input_size, "anchors": anchors, "mean_iou": float(fit.mean())}, boxes

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from compress.data.location import data_name
@@ -18,7 +20,7 @@ from compress.stages import STAGES
 from compress.stages.settings import Settings, row_names
 from compress.system.progress import doing, say
 from flags.run import RunFlags
-from pipelines.run import migration
+from pipelines.run import continuing, migration
 from pipelines.run.folder import FLAGS, SPLITS, RunFolder
 from pipelines.run.planning import plan_of, settings_of, weights_path
 from pipelines.run.stamps import stamp_of_inputs, stamp_of_outputs
@@ -45,6 +47,9 @@ def main(flags: RunFlags, arguments: list[str]) -> int:
         print(json.dumps(report, indent=1))
     else:
         print(as_text(models_table(report["models"])), "", *summary.headline(report), sep="\n")
+        if minutes := report.get("more_minutes"):
+            more = (f"--flagfile={run.path / FLAGS}", f"--out={run.path}", f"--minutes={minutes}")
+            print(f"To go on: {shlex.join(('squeezedet', 'run', *more))}")
         print(
             *summary.method(report)[: report["data"]["generated"]],
             f"The report is {run.path / 'report.html'}",
@@ -60,8 +65,9 @@ def _run(run: RunFolder, flags: RunFlags, settings: Settings) -> None:
     names = [*FILES, FLAGS, _FINISHED, RUN_RECORD, *SPLITS.values(), *models, *weights]
     run.outputs.check(name for name in names if name not in given)
     with doing("reading"):
-        plan = plan_of(flags, run.recorded_splits())
+        plan, flags = continuing.planned(run, flags)
         migration.carry_over(run, flags)
+        plan = continuing.with_earlier_rounds(run, plan)
     for line in (*what_was_read(plan.data), *plan.notes):
         say(line)
 
@@ -101,7 +107,8 @@ def _assisted(run: RunFolder, flags: RunFlags) -> bool:
     """On any machine of TF_CONFIG but the chief, lends a hand with training until the run is over."""
     from compress.training import loop, workers
 
-    recorded = workers.from_chief(run.recorded_splits() if workers.is_chief() else None)
+    known = (run.recorded_splits(), continuing.model_for(run, flags)) if workers.is_chief() else None
+    recorded, model = workers.from_chief(known)
     if not workers.is_chief():
-        loop.assist(plan_of(flags, recorded).mosaics)
+        loop.assist(plan_of(replace(flags, model=model), recorded).mosaics)
     return not workers.is_chief()

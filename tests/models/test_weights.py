@@ -6,7 +6,7 @@ import pytest
 
 from compress.errors import InputError
 from compress.models.architectures import new_detector
-from compress.models.backbone import cached_backbone, with_backbone
+from compress.models.squeezenet import cached_backbone, with_imagenet
 from compress.models.weights import load_weights, save_weights
 from compress.tasks.convdet.task import ConvDet, head_of
 
@@ -86,7 +86,7 @@ def test_weights_that_do_not_fit_are_refused(narrow, tmp_path, keys, arrays, mes
 def test_the_backbone_is_turned_to_read_rgb(backbone):
     import h5py
 
-    detector = with_backbone(new_detector("squeezedet", KITTI, (1248, 384)), backbone)
+    detector, _ = with_imagenet(new_detector("squeezedet", KITTI, (1248, 384)), backbone)
     with h5py.File(backbone) as file:
         assert np.array_equal(detector.kernels["conv1"], file["conv1/conv1_3/kernel:0"][()][:, :, ::-1])
     assert detector.normalisation.mean == (123.68, 116.779, 103.939)

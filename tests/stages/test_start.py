@@ -4,8 +4,8 @@ import pytest
 
 from compress.data.fitting import Shapes
 from compress.errors import InputError
-from compress.stages.settings import Settings
-from compress.stages.start import starting_model
+from compress.stages.settings import Settings, Start
+from compress.stages.start import architecture_of, starting_model
 
 
 def started(data, **flags):
@@ -33,3 +33,34 @@ def test_a_crowded_picture_gets_room_for_all_its_objects(scene_data):
 def test_a_size_past_the_limit_is_refused(scene_data, flag):
     with pytest.raises(InputError, match=f"--{flag} is past the limit"):
         started(scene_data, **{flag: (8192, 8192)})
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ({}, "mobilenetv4"),
+        ({"backbone": "a/net.H5"}, "squeezedet"),
+        ({"backbone": "a.h5", "model": "googlenet"}, "googlenet"),
+    ],
+)
+def test_the_backbones_file_tells_the_architecture(flags, wanted):
+    assert architecture_of(Start(**flags)) == wanted
+
+
+@pytest.mark.parametrize(("size", "strides"), [((96, 64), [8, 16]), ((1280, 960), [16]), ((75, 100), [8, 16])])
+def test_small_objects_get_a_finer_head_at_any_input_size(scene_data, size, strides):
+    model = started(scene_data, model="mobilenetv4", input_size=size)
+    assert (model.input_size, [model.strides[name] for name in model.outputs]) == (size, strides)
+
+
+def test_an_odd_number_of_anchors_gets_one_scale(scene_data):
+    assert len(started(scene_data, model="mobilenetv4", input_size=(96, 64), anchors=[(9, 9)] * 3).outputs) == 1
+
+
+def test_weights_refuse_a_size_at_which_their_scales_do_not_meet(scene_data):
+    given, settings = (
+        started(scene_data, model="mobilenetv4", input_size=(96, 64)),
+        Settings(start=Start(input_size=(80, 64))),
+    )
+    with pytest.raises(InputError, match=r"Give 96x64, .* multiple of 32"):
+        starting_model(settings, given, scene_data, Shapes(scene_data.samples, scene_data.classes))

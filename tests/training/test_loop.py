@@ -1,5 +1,7 @@
 import shutil
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from compress.system.framework import tf
 from compress.training import loop as training
 from compress.training import workers
 from compress.training.loop import Job, train
-from compress.training.optimizers import Adam, Soap
+from compress.training.optimizers import Adam, Soap, flattened
 from compress.training.recipe import Recipe
 
 
@@ -63,6 +65,22 @@ def test_seconds_become_steps_that_repeat_the_job(narrow, mosaics):
     assert np.array_equal(timed.kernels["conv1"], narrow.kernels["conv1"])
 
 
+def test_steps_that_are_settled_late_repeat_the_job_too(narrow, mosaics, monkeypatch):
+    ticks = count(step=0.5)
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    job, settled = Job(narrow, Recipe("sgd", 0.001, warmup=3, hold=0.5), seconds=25), []
+    timed, history = train(job, mosaics, callback=lambda history, _: settled.append(history.steps))
+    assert settled.count(None) == 22
+    assert history.seconds == pytest.approx(25, abs=1)
+    assert train(replace(job, steps=history.steps), mosaics)[0].digest == timed.digest
+
+
+def test_layers_that_come_trained_wait_for_a_new_head(narrow, mosaics):
+    model, _ = train(Job(narrow, Recipe().for_new_head(), 1, multipliers={"conv1": 1.0}), mosaics)
+    assert np.array_equal(model.kernels["conv1"], narrow.kernels["conv1"])
+    assert not np.array_equal(model.kernels["conv12"], narrow.kernels["conv12"])
+
+
 def test_dropout_is_seeded(narrow, mosaics):
     first, again, none = (
         train(Job(narrow, Recipe("sgd", 0.1, dropout=share), 2), mosaics)[0] for share in (0.5, 0.5, 0)
@@ -98,10 +116,11 @@ def test_soap_beats_adam_where_inputs_are_correlated():
     curvature = tf.constant(turn * np.geomspace(1, 1e-2, 12) @ turn.T, tf.float32)
     start, left = rng.normal(size=(1, 1, 12, 20)).astype(np.float32), {}
     for kind in (Adam, Soap):
-        rule, weights = kind(start.shape), start
-        direction = tf.function(rule.direction, autograph=False)
+        rule, weights = kind([start.shape]), start
+        directions = tf.function(rule.directions, autograph=False)
         for step in range(300):
-            weights -= 0.05 * (1 - step / 300) * direction(curvature @ weights, tf.constant(float(step)))
+            (direction,) = directions(flattened([curvature @ weights]), tf.constant(float(step)))
+            weights -= 0.05 * (1 - step / 300) * direction
             if step % 20 == 0:
                 rule.refresh()
         left[kind] = float(tf.reduce_sum(weights * (curvature @ weights)))

@@ -10,13 +10,13 @@ import numpy as np
 from compress.errors import InputError
 from compress.graph.folding import reading_rgb
 from compress.graph.model import Model
+from compress.models.caffe import BGR_MEAN
 from compress.system.files import cache_folder, write
 
 URL = (
     "https://github.com/rcmalli/keras-squeezenet/releases/download/v1.0/"
     "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"
 )
-BGR_MEAN = (103.939, 116.779, 123.68)
 LAYERS = ("conv1", *(f"fire{n}/{part}" for n in range(2, 10) for part in ("squeeze1x1", "expand1x1", "expand3x3")))
 _FIX = f"Give --backbone=FILE with a copy of {URL}, or --backbone=none to train from nothing."
 
@@ -47,8 +47,8 @@ def keras_layers(path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return layers
 
 
-def with_backbone(model: Model, path: Path) -> Model:
-    """`model` with the layers that the file has taken from it."""
+def with_imagenet(model: Model, path: Path) -> tuple[Model, tuple[str, ...]]:
+    """`model` with its backbone taken from the file, and the names of those layers."""
     try:
         layers = keras_layers(path)
         kernels, biases = ({name: layers[name][i] for name in LAYERS} for i in (0, 1))
@@ -56,4 +56,4 @@ def with_backbone(model: Model, path: Path) -> Model:
             raise ValueError(f"{odd[0]} has shape {kernels[odd[0]].shape}")
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path}: not SqueezeNet 1.1's weights ({error}). {_FIX}") from None
-    return reading_rgb(model.with_weights(kernels, biases), "bgr", BGR_MEAN, (1.0, 1.0, 1.0))
+    return reading_rgb(model.with_weights(kernels, biases), "bgr", BGR_MEAN, (1.0, 1.0, 1.0)), LAYERS

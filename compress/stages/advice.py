@@ -1,0 +1,47 @@
+"""Why a run's model is not yet one to ship, and what to do about it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from compress.reports.document import with_advice
+from compress.reports.tables import Row, baseline_of, named
+from compress.stages.settings import Settings
+from compress.training.store import Course
+
+POOR = 30.0  # mAP, below which most objects are missed, or most boxes are wrong
+# A falling rate lifts every curve at its end, so only a rise of this much, over this share of the steps, counts.
+CLIMB_POINTS, CLIMB_SHARE, LAST_STEPS = 3.0, 0.1, 0.4
+MORE_TIME = 3
+
+
+def advised(report: Row, course: Course | None, settings: Settings) -> Row:
+    """With advice, unless the model is fit to ship. `course` is the float model's training, if this run did that."""
+    chosen, full = named(report["models"], report["chosen"]), baseline_of(report["models"])
+    score, full_score = (row.get("map") if row else None for row in (chosen, full))
+    poor = score is not None and score < POOR
+    reasons = [f"it scores only {score:.1f} mAP"] * poor
+    if rise := course and _rise(course.map):
+        reasons.append(f"it was still learning, from {rise[0]:.1f} to {rise[1]:.1f} mAP on the tuning pictures")
+    if not reasons:
+        return report
+    why = f"Do not ship this yet: {', and '.join(reasons)}."
+    if not rise and (full_score or 0) >= POOR:
+        return with_advice(report, [why, f"Uncompressed it scores {full_score:.1f}. Allow a larger or slower model."])
+    if not course:
+        return with_advice(report, [why, "Check that it is for pictures like these, or add train to --stages."])
+    minutes = math.ceil(MORE_TIME * max(course.seconds / 60, 0 if settings.steps else settings.minutes))
+    lines = [why, f"Run the same command with --minutes={minutes}: it goes on from these weights."]
+    lines += ["If that does not help, add pictures, and check the labels with squeezedet inspect."] * poor
+    return with_advice(report, lines) | {"more_minutes": minutes}
+
+
+def _rise(curve: Sequence[tuple[int, float]]) -> tuple[float, float] | None:
+    """From the best before the last steps to the end, if that is far."""
+    if len(curve) < 2:
+        return None
+    steps, scores = np.array(curve).T
+    since = (1 - LAST_STEPS) * steps[-1]
+    before = max([np.interp(since, [0, *steps], [0, *scores]), *scores[steps <= since]])
+    return (before, scores[-1]) if scores[-1] - before > max(CLIMB_POINTS, CLIMB_SHARE * scores[-1]) else None
