@@ -6,7 +6,6 @@ MINUTES is the training time for each of TFMOT's settings; 0 leaves TFMOT out. O
 scores, so the same command resumes. It ends with OUT/peers.svg and OUT/peers.md.
 """
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 import compress
 from benchmarks.peers.drawing import Point, chart, table
+from benchmarks.peers.environments import in_own_environment
 from benchmarks.peers.tfmot_recipe import EARLY_LAYERS, collaborative
 from compress.budget.context import Context
 from compress.data.splits import select
@@ -36,19 +36,9 @@ from compress.tasks.convdet.stock import completed, converted, split_head, stock
 from compress.training.recipe import Length
 from compress.training.store import Store
 
-REQUIREMENTS = {"edge_quantizer": ["ai-edge-quantizer==0.10.0"], "mpeg_codec": ["nncodec==2.1.3"]}
 EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"))  # At 4 bits, min-max and MSE lose 6 points more.
 TFMOT = ((0.66, 16),)  # sparsity, clusters
 CODEC_STEPS = (0.1, 0.25)
-
-
-def in_own_environment(out: Path, script: str, *arguments: object) -> None:
-    python, ready = out / script / "bin" / "python", out / script / "ready"
-    if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", out / script], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *REQUIREMENTS[script]], check=True)
-        ready.touch()
-    subprocess.run([python, "-P", Path(__file__).with_name(f"{script}.py"), *map(str, arguments)], check=True)
 
 
 def edge_quantizer(context: Context, out: Path, bits: str, algorithm: str) -> bytes:
