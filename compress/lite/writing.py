@@ -6,6 +6,7 @@ from ai_edge_litert import schema_py_generated as schema
 from compress.graph.fusion import fused_activations
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
+from compress.graph.operators.activations import Clip
 from compress.graph.operators.arithmetic import Constant
 from compress.graph.operators.carried import Carried
 from compress.graph.operators.layers import Conv, Dense, Layer
@@ -53,7 +54,10 @@ def write_graph(b: Builder, model: Model, picture: Tensor) -> list[Tensor]:
 
     for node in (part for whole in model.nodes for part in whole.parts()):
         if node.inputs and fused.get(node.inputs[0]) is node:
-            tensors[node.name] = tensors[node.inputs[0]]
+            x = tensors[node.inputs[0]]
+            if isinstance(node, Clip) and not model.ranges:
+                x = b.minimum(b.maximum(x, node.low), node.high)
+            tensors[node.name] = x
         elif isinstance(node, Carried):
             tensors[node.name] = _carried(b, node, [tensors[name] for name in node.inputs])
         else:
@@ -120,7 +124,10 @@ def _weights(b: Builder, model: Model, layer: Layer, source: Grid | None, output
         short = (bias.view(np.uint32) + _BIAS_BITS_DROPPED // 2 & ~_BIAS_BITS_DROPPED).view(np.float32)
         return [b.op("DEQUANTIZE", [whole], b.tensor(whole.shape), version=version), b.constant(short)]
     unit = source.scale * scale
-    return [whole, b.constant(_whole_biases(bias / unit, output.scale / unit), np.int32, Grid(unit))]
+    return [
+        whole,
+        b.constant(_whole_biases(bias / unit, model.task.BIAS_STEP * output.scale / unit), np.int32, Grid(unit)),
+    ]
 
 
 def kernel_scales(model: Model, name: str) -> np.ndarray:
@@ -143,9 +150,9 @@ def shares_values(kernel: np.ndarray) -> bool:
     return len(values) <= _FEWEST_EVEN_LEVELS or np.abs(gaps - gaps.round()).max() > 0.01
 
 
-def _whole_biases(bias: np.ndarray, output_step: np.ndarray) -> np.ndarray:
-    """Rounded to a power of two below half of the output's step: finer bits would cost bytes and change nothing."""
-    coarse = 2 ** np.floor(np.log2(np.maximum(output_step / 2, 1)))
+def _whole_biases(bias: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Rounded to a power of two below `step`: finer bits would cost bytes and change nothing."""
+    coarse = 2 ** np.floor(np.log2(np.maximum(step, 1)))
     return np.clip(np.round(bias / coarse) * coarse, -(2**30), 2**30)
 
 

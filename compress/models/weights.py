@@ -18,7 +18,7 @@ from compress.graph.folding import reading_rgb
 from compress.graph.model import NO_LICENCE, Model, Normalisation
 from compress.graph.node import INPUT, Node, Unsupported
 from compress.graph.operators import OPERATORS
-from compress.graph.operators.activations import LeakyRelu
+from compress.graph.operators.activations import Clip, LeakyRelu
 from compress.graph.operators.arithmetic import Constant
 from compress.graph.operators.carried import Carried
 from compress.graph.operators.layers import Layer
@@ -34,7 +34,7 @@ from compress.tasks.task import Task
 FORMAT = 2
 MAX_INPUT_PIXELS = 2048 * 2048
 TASKS = (ConvDet, DropIn, Classifier, Anchored, Yolo, Task)
-_NODE: Any = reduce(or_, (*OPERATORS, Carried))
+_NODE: Any = reduce(or_, (*OPERATORS, Carried, Clip))
 _SEEN = "seen"
 _MAX_DESCRIPTION_BYTES = 50_000_000
 _Finite = Annotated[float, Meta(gt=-1e30, lt=1e30)]

@@ -17,18 +17,21 @@ from compress.data.views import Views
 from compress.errors import InputError
 from compress.graph.model import Model
 from compress.lite.picture_input import Framing
+from compress.lite.writing import kernel_scales
 from compress.models.outside import detector_interface, is_pruned, outside_model
 from compress.reports.agreement import class_names, comparisons
 from compress.reports.detections import Pictures
 from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import seen_by
 from compress.stages.plan import Plan
+from compress.stages.runner import calibration_of
 from compress.stages.settings import Settings, Shipping
 from compress.stages.start import Beginning
 from compress.tasks.outside.task import Classifier, drop_in_of
 
-_LEAST_INT8_AGREEMENT = 97.0  # Under this, a float model's activations stay floats.
-_PICTURES_TO_TRY = 200
+_LEAST_INT8_AGREEMENT = 95.0  # Under this, a float model's activations stay floats.
+_PICTURES_TO_TRY, _PICTURES_TO_CLIP = 200, 8
+_DEFAULT_DROP = 5.0  # points of agreement, which come to about one of mAP
 
 
 @dataclass
@@ -66,20 +69,21 @@ def outside_plan(
         size = "x".join(map(str, model.input_size))
         raise InputError(f"--input_size: {original.file} takes {size}, and so must a drop-in. Leave the flag out.")
     names, quantized, pruned = _names_of(model, original), bool(model.ranges), is_pruned(model)
-    if classes:
-        from compress.tasks.outside.silencing import with_only
-
-        kept = _class_numbers(original, names, classes)
-        model, names = with_only(model, kept), tuple(names[number] for number in kept)
+    if kept := _class_numbers(original, names, classes) if classes else []:
+        names = tuple(names[number] for number in kept)
     data, notes = _scorable(source, model, names, bool(classes), unlabelled)
     seen = seen_by(original.content, original.path, data)
     parts = partition(data, settings.train_split, settings.tune_split, settings.split, seen, recorded)
     splits = (settings.train_split, settings.tune_split or "tune", settings.split or "")
     train, tune, scored = (Pictures(data, *each, original=original) for each in zip(splits, parts[:3], strict=True))
-    start = Beginning(replace(model.in_float(), seen=seen.to_bytes()), False, tuple(model.kernels))
-    settings = replace(settings, distil=True)
+    start = Beginning(replace(model, seen=seen.to_bytes()), False, tuple(model.kernels))
+    # A range that clips changes answers, and agreement counts every change.
+    settings = replace(settings, distil=True, methods=replace(settings.methods, peak_quantile=1.0))
+    if data.metric == "agreement":
+        settings = replace(settings, search=replace(settings.search, default_drop=_DEFAULT_DROP))
     notes += parts.notes
     plan = OutsidePlan(settings, data, train, tune, scored, tuple(notes), start, model.input_size, original, quantized)
+    plan = _starting_from(plan, _in_float(plan, kept))
     plan = _keeping_zeros(plan) if pruned else plan
     return plan if quantized else _with_fit_activations(plan)
 
@@ -131,6 +135,21 @@ def _scorable(
     return data, [f"The model has no class {others}, which then scores 0. --rename or --classes mends that."]
 
 
+def _starting_from(plan: OutsidePlan, model: Model) -> OutsidePlan:
+    return replace(plan, start=plan.start._replace(model=model))
+
+
+def _in_float(plan: OutsidePlan, kept: Sequence[int]) -> Model:
+    """The original's body, telling only of the `kept` classes if there are any."""
+    from compress.models.clipping import with_clips
+    from compress.tasks.outside.silencing import with_only
+
+    model = plan.start.model
+    if plan.quantized:
+        model = with_clips(model, np.stack(calibration_of(plan).pictures(_PICTURES_TO_CLIP)))
+    return with_only(model, kept) if kept else model.in_float()
+
+
 def _keeping_zeros(plan: OutsidePlan) -> OutsidePlan:
     """Slimming refits the layers, which would fill the zeros in. Only a budget of time outranks them."""
     settings, budget = plan.settings, plan.settings.budget
@@ -145,16 +164,19 @@ def _with_fit_activations(plan: OutsidePlan) -> OutsidePlan:
     model, budget = plan.start.model, plan.settings.budget
     if budget.max_latency or budget.speedup > 1:
         return plan
-    from compress.stages.runner import calibration_of
-
-    trial = replace(plan.original, name="int8", content=plan.file(calibration_of(plan).in_int8(model, 16)))
-    pictures = replace(plan.train, data=plan.data.without_labels(), samples=plan.train.samples[:_PICTURES_TO_TRY])
-    (found,) = comparisons(drop_in_of(model), [trial], pictures)
+    whole = calibration_of(plan).in_int8(model, 16)
+    scales = {name: kernel_scales(whole, name) for name in model.kernels}
+    kernels = {name: np.round(kernel / scales[name]) * scales[name] for name, kernel in model.kernels.items()}
+    floats = replace(model.with_weights(kernels), scales={name: scale.tolist() for name, scale in scales.items()})
+    # Both have the same int8 weights, so that only the activations differ.
+    trial, reference = (replace(plan.original, content=plan.file(each)) for each in (whole, floats))
+    pictures = replace(plan.train, samples=plan.train.samples[:_PICTURES_TO_TRY], original=reference)
+    (found,) = comparisons(drop_in_of(model), [trial], replace(pictures, data=plan.data.without_labels()))
     if found.agreement >= _LEAST_INT8_AGREEMENT:
         return plan
     note = (
-        f"All in int8, the model agrees with the original only {np.floor(found.agreement):.0f}%, so it still computes "
-        "in floats, from weights stored in int8. --speedup or --max_latency has it compute in int8."
+        f"int8 activations would cost {100 - found.agreement:.0f} points of agreement, so the model still computes in "
+        "floats, from weights stored in int8. With --speedup or --max_latency it computes in int8."
     )
     model = replace(model, task=msgspec.structs.replace(model.task, float_activations=True))
-    return replace(plan, start=plan.start._replace(model=model), notes=(*plan.notes, note))
+    return replace(_starting_from(plan, model), notes=(*plan.notes, note))

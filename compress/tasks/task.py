@@ -1,7 +1,7 @@
 """What the methods need to know of a model's outputs. The defaults are for outputs of no known meaning."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import msgspec
 import numpy as np
@@ -27,6 +27,8 @@ class Objective(Protocol):
 
 class Task(msgspec.Struct, frozen=True, tag_field="task", tag=str.lower):
     """It is stored with the model, so its fields are plain data. TensorFlow is imported only by what needs it."""
+
+    BIAS_STEP: ClassVar[float] = 1 / 2  # how coarsely an int8 file may keep a bias, in steps of its output
 
     def check(self, model: Model) -> None:
         """Raises a ValueError if the model's outputs are not what this describes."""

@@ -34,6 +34,24 @@ class Relu6(Relu, frozen=True):
         return tf.nn.relu6(*inputs)
 
 
+class Clip(Relu, frozen=True):
+    """Where another tool's quantized model saturates. It follows a node that `FUSES`, as that one's int8 range."""
+
+    low: float
+    high: float
+
+    LITE = ("NONE",)
+    PASSES_GAIN = False
+
+    def forward(self, tf: Any, *inputs: Any) -> Any:
+        (x,) = inputs
+        return tf.minimum(tf.maximum(x, self.low), self.high)
+
+    def in_keras(self, layers: Any, *inputs: Any) -> Any:
+        raised = layers.ReLU(self.high - self.low)(layers.Rescaling(1.0, -self.low)(*inputs))
+        return layers.Rescaling(1.0, self.low)(raised)
+
+
 class LeakyRelu(ChannelWise, frozen=True):
     slope: float = 0.1
 

@@ -28,6 +28,8 @@ class DropIn(Task, frozen=True, kw_only=True):
     kept: tuple[int, ...] = ()  # the classes that it still tells of, if not all
     float_activations: bool = False  # only its kernels are int8
 
+    BIAS_STEP = 1 / 16  # A bias errs alike at every position, and through a deep network that adds up.
+
     def check(self, model: Model) -> None:
         if self.shell[4:8] != b"TFL3" or not {*model.outputs, ""}.issuperset(self.joints):
             raise ValueError('"shell" must be a .tflite file, and "joints" must name outputs')
