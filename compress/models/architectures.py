@@ -58,6 +58,11 @@ ARCHITECTURES = {
 }
 
 
+def is_standardised(model: Model) -> bool:
+    """Whether it is trained by `training.standardising`. SqueezeDet is rescaled, as its presets assume."""
+    return model.architecture != "squeezedet"
+
+
 def sketched(
     architecture: str, padding: Padding = "same", input_size: tuple[int, int] = (1024, 1024), **layout: Any
 ) -> tuple[Sketch, tuple[str, ...]]:

@@ -19,12 +19,15 @@ from compress.errors import InputError
 from compress.graph.model import NO_LICENCE, Model
 from compress.lite.export import export
 from compress.lite.picture_input import Framing
+from compress.models.architectures import is_standardised
 from compress.reports.detections import Pictures
 from compress.stages.settings import Settings
 from compress.stages.start import Beginning, crop_size_for, starting_model
 from compress.tasks.convdet.task import convdet_of, with_detections
-from compress.training.recipe import Recipe
+from compress.training.recipe import Length, Recipe
 
+_TWO_ROUNDS_SECONDS, _TWO_ROUNDS_SECONDS_A_PICTURE = 150, 0.2
+_FIRST_ROUND = 0.65  # of the time
 _KITTI_LICENCE = "CC BY-NC-SA 3.0, non-commercial use only: trained on KITTI (Geiger, Lenz and Urtasun 2012)"
 
 
@@ -87,12 +90,22 @@ def make_plan(
     data = (given and data.in_order_of(convdet_of(given).classes)) or data
     shapes = Shapes(parts.train, data.classes)
     start = starting_model(settings, given, data, shapes)
+    settings = _in_rounds(settings, start.model, len(parts.train))
     train = Pictures(data, settings.train_split, parts.train)
     tune = Pictures(data, settings.tune_split or "tune", parts.tune)
     scored = Pictures(data, settings.split or "", parts.scored)
     return Plan(
         settings, data, train, tune, scored, parts.notes, start, crop_size_for(settings.start, start.model, shapes)
     )
+
+
+def _in_rounds(settings: Settings, model: Model, pictures: int) -> Settings:
+    """A round on hard examples pays once every picture has been seen several times."""
+    seconds = settings.lengths("train")[0].seconds if "train" in settings.stages else 0
+    if not is_standardised(model) or seconds < max(_TWO_ROUNDS_SECONDS, _TWO_ROUNDS_SECONDS_A_PICTURE * pictures):
+        return settings
+    first = Length.of(_FIRST_ROUND * seconds)
+    return replace(settings, rounds=(first, Length.of(seconds - first.seconds)))
 
 
 def seen_by(model: Model) -> Seen:

@@ -14,7 +14,8 @@ def with_hard_examples(model: Model, plan: Plan, context: Context) -> Context:
     """One that trains where `model` goes wrong on the training pictures, with examples of this round's own."""
     if plan.train.original:  # Distillation goes by no labels.
         return context
-    (found,) = plan.train.found_by([ModelFile("model", "the model", export(context.calibration.in_int8(model)))])
+    file = export(context.calibration.in_int8(context.calibration.equalised(model)))
+    (found,) = plan.train.found_by([ModelFile("model", "the model", file)])
     recipe = replace(context.tuner.recipe, seed=context.tuner.recipe.seed + context.round)
     hard = hard_examples_in(plan.data, plan.train.samples, found)
     return replace(context, tuner=replace(context.tuner, hard_examples=hard, recipe=recipe))

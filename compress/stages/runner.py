@@ -91,7 +91,7 @@ def context_of(stage: str, plan: Plan, full: Model, length: Length, store: Store
         store=store,
         equalise=calibration.equalised,
         examples=calibration.examples,
-        score=lambda model, pictures: unshipped.score(calibration.in_int8(model), pictures),
+        score=lambda model, pictures: unshipped.score(calibration.in_int8(calibration.equalised(model)), pictures),
         turn=list(STAGES).index(stage),
         teacher=full if settings.distil else None,
         bfloat16=settings.bfloat16,

@@ -43,7 +43,7 @@ class Settings:
     stages: tuple[str, ...] = ()
     minutes: float = 30.0
     steps: tuple[tuple[str, tuple[int, ...]], ...] = ()  # for a stage, the length of each round, in place of minutes
-    continued: tuple[Length, ...] = ()  # train's minutes as rounds, when a run folder has done the first of them
+    rounds: tuple[Length, ...] = ()  # that a plan has cut train's minutes into
     train_split: str = "train"
     tune_split: str | None = None
     split: str | None = "val"  # what is scored in the end, if anything
@@ -84,8 +84,8 @@ class Settings:
         """How long each round of a stage trains, for one size. Only train and slim can have more than one round."""
         if stage in (steps := dict(self.steps)):
             return [Length(count) for count in steps[stage]]
-        if stage == "train" and self.continued:
-            return list(self.continued)
+        if stage == "train" and self.rounds:
+            return list(self.rounds)
         others = sum(STAGES[name].time for name in self.stages)
         first = 0 if "train" not in self.stages else TRAIN_SHARE if others else 1
         each_size = (1 + FURTHER_SIZE_TIME * len(self.smaller_sizes)) / len(self.budgets)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from compress.budget.context import Context
 from compress.graph.model import Model
-from compress.models.architectures import ARCHITECTURES
+from compress.models.architectures import ARCHITECTURES, is_standardised
 from compress.stages.plan import Plan
 from compress.stages.rounds import with_hard_examples
 from compress.training.recipe import Recipe
-from compress.training.standardising import PICTURES, initialised, is_standardised
+from compress.training.standardising import PICTURES, initialised
 
 END_SHARE = 0.6
 PICTURES_TO_CHOOSE = 1000

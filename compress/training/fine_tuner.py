@@ -9,12 +9,13 @@ import numpy as np
 
 from compress.data.mosaic import Focus, Mosaics
 from compress.graph.model import Model
+from compress.models.architectures import is_standardised
 from compress.training.callbacks import Progress
 from compress.training.kernels import Kernel, KernelMaker
 from compress.training.loop import Job, train
 from compress.training.network import Network
 from compress.training.recipe import Length, Recipe
-from compress.training.standardising import PICTURES, is_standardised, standards
+from compress.training.standardising import PICTURES, standards
 from compress.training.store import Course, Store
 
 

@@ -25,11 +25,6 @@ class Standard(NamedTuple):
     deviation: np.ndarray  # [out]
 
 
-def is_standardised(model: Model) -> bool:
-    """SqueezeDet is rescaled instead, as it can be throughout. Its presets' rates are for that."""
-    return model.architecture != "squeezedet"
-
-
 def standards(model: Model, pixels: np.ndarray) -> dict[str, Standard]:
     """By layer, on `pixels` [n, height, width, 3]."""
     values, found = activations(model, pixels), {}

@@ -76,8 +76,9 @@ def _training(settings: Settings) -> list[object]:
 
 def with_earlier_rounds(run: RunFolder, plan: Plan) -> Plan:
     """Of the minutes for training, those that the folder has spent on the same start are its first rounds."""
-    (asked, *_), rounds, model = plan.settings.lengths("train"), [], plan.start.model
-    left = asked.seconds if "train" in plan.settings.stages else 0.0
+    usual, model = plan.settings.lengths("train") if "train" in plan.settings.stages else [], plan.start.model
+    left = asked = Length.of(sum(length.seconds for length in usual)).seconds
+    rounds: list[Length] = []
     while left:
         key = key_of("train", len(rounds), model, model, plan)
         begun = any(run.path.glob(f"stages/train-{key}-{left:g}s"))
@@ -87,10 +88,10 @@ def with_earlier_rounds(run: RunFolder, plan: Plan) -> Plan:
         seconds, length, model = max(fitting, key=lambda each: each[0])
         rounds.append(length)
         left = Length.of(left - seconds).seconds
-    if not rounds:
+    if not rounds or rounds == usual[:-1]:
         return plan
-    say(f"Training goes on from the {(asked.seconds - left) / 60:.1f} minutes that this folder has done.")
-    return replace(plan, settings=replace(plan.settings, continued=(*rounds, Length.of(left))))
+    say(f"Training goes on from the {(asked - left) / 60:.1f} minutes that this folder has done.")
+    return replace(plan, settings=replace(plan.settings, rounds=(*rounds, Length.of(left))))
 
 
 def _finished(run: RunFolder, key: str) -> Iterator[tuple[float, Length, Model]]:

@@ -4,6 +4,7 @@ import pytest
 
 from compress.data.fitting import Shapes
 from compress.errors import InputError
+from compress.stages.plan import make_plan
 from compress.stages.settings import Settings, Start
 from compress.stages.start import architecture_of, starting_model
 
@@ -64,3 +65,12 @@ def test_weights_refuse_a_size_at_which_their_scales_do_not_meet(scene_data):
     )
     with pytest.raises(InputError, match=r"Give 96x64, .* multiple of 32"):
         starting_model(settings, given, scene_data, Shapes(scene_data.samples, scene_data.classes))
+
+
+@pytest.mark.parametrize(
+    ("model", "minutes", "rounds"), [("mobilenetv4", 1, 1), ("mobilenetv4", 9, 2), ("squeezedet", 9, 1)]
+)
+def test_ample_minutes_are_cut_into_two_rounds(scene_data, model, minutes, rounds):
+    flags = {"model": model, "backbone": "none", "stages": ("train",), "minutes": minutes}
+    lengths = make_plan(scene_data, None, Settings.of(flags, has_weights=False)).settings.lengths("train")
+    assert (len(lengths), sum(length.seconds for length in lengths)) == (rounds, pytest.approx(60 * minutes))
