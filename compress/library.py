@@ -1,4 +1,4 @@
-"""Loading, saving, exporting and scoring, as `import compress` offers them. None of it needs TensorFlow."""
+"""Loading, saving, exporting and scoring, as `import compress` offers them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,10 @@ from compress.graph.model import Model
 from compress.lite.inspection import figures_of
 from compress.metrics.scoring import score
 from compress.models import weights
+from compress.models.converted import kind_of
 from compress.models.imported import any_weights
+from compress.models.outside import original_at, outside_model
+from compress.reports.library import checked_hints
 from compress.reports.references import exported
 from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import unseen_pictures
@@ -22,9 +25,11 @@ def load_data(folder: str | Path, classes: Sequence[str] = (), unlabelled: str |
     return with_splits(open_dataset(Path(folder).expanduser(), classes, unlabelled))
 
 
-def load_weights(path: str | Path, **about: Any) -> Model:
-    """`about` is for other projects' files: `input_size`, `padding`, `classes` and `anchors`."""
-    return any_weights(Path(path).expanduser(), **about)
+def load_weights(path: str | Path, input_range: tuple[float, float] | None = None, **about: Any) -> Model:
+    """`input_range` and `about` say what others' files cannot: `input_size`, `padding`, `classes`, `anchors`."""
+    if kind_of(path := Path(path).expanduser()):
+        return outside_model(original_at(path, checked_hints(input_range, ()), about.get("input_size")))
+    return any_weights(path, **about)
 
 
 def save_weights(detector: Model, path: str | Path) -> None:

@@ -10,6 +10,7 @@ from flatbuffers import flexbuffers
 from PIL import Image
 
 from compress.errors import InputError
+from compress.graph.fusion import fused_activations
 from compress.graph.model import NO_LICENCE, Model, Normalisation
 from compress.lite.anatomy import Anatomy
 from compress.lite.heads import NotADetector
@@ -51,6 +52,8 @@ def outside_model(original: ModelFile) -> Model:
     answer = LiteModel(original.content, picture, original.file).answer(pixels[0])
     task = _detector(anatomy, interface, common) if interface else _by_answer(answer, bool(labels), common)
     model = replace(anatomy.body, task=task or DropIn(**common), normalisation=_normalisation(picture))
+    if not _computes_in_8_bits(model):
+        model = replace(model, ranges={})
     return replace(model, architecture="outside", licence=interface.licence if interface else NO_LICENCE)
 
 
@@ -77,6 +80,12 @@ def detector_interface(original: ModelFile) -> Interface | None:
     with suppress(NotADetector):
         return interface_of(original.content, original.file, original.hints)
     return None
+
+
+def _computes_in_8_bits(model: Model) -> bool:
+    """A float model may have an 8-bit input, output or operator here and there."""
+    fused = fused_activations(model)
+    return all(fused.get(layer.name, layer).name in model.ranges for layer in model.layers)
 
 
 def _clouds(size: tuple[int, int], seed: int) -> np.ndarray:

@@ -70,7 +70,7 @@ def detect(
     """The `label`, `score` and `box` of each object, best first. By default the threshold is the model's own."""
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"threshold={threshold}: give a number from 0 to 1.")
-    file = _as_file(model, None, _hints(input_range, class_names))
+    file = _as_file(model, None, checked_hints(input_range, class_names))
     detector = _loaded(file.content, file.file, file.hints)
     least = next(each for each in (threshold, file.threshold, DEFAULT_THRESHOLD) if each is not None)
     return detector.listed(detector.find(_as_picture(picture), least))
@@ -87,7 +87,7 @@ def report(
     rename: Mapping[str, str] | None = None,
 ) -> Report:
     """Size, latency and, with `data`, accuracy. The others are set against a model named "float" or "original"."""
-    files = _as_files(models, _hints(input_range, class_names, rename))
+    files = _as_files(models, checked_hints(input_range, class_names, rename))
     if not files:
         raise InputError("report needs something to compare. Give a model, or a dict of them by name.")
     check_models(files, chosen)
@@ -98,7 +98,9 @@ def report(
     return Report(compared(files, chosen, unseen_pictures(files, data, split), files), files, data)
 
 
-def _hints(input_range: Sequence[float] | None, names: Sequence[str], rename: Mapping[str, str] | None = None) -> Hints:
+def checked_hints(
+    input_range: Sequence[float] | None, names: Sequence[str], rename: Mapping[str, str] | None = None
+) -> Hints:
     if input_range is not None and not (len(input_range) == 2 and -np.inf < input_range[0] < input_range[1] < np.inf):
         raise InputError(f"input_range={input_range}: give what pixels 0 and 255 become, such as (0, 1).")
     renames = tuple((rename or {}).items())

@@ -11,6 +11,7 @@ from compress.graph.model import Model
 from compress.models.weights import described
 from compress.reports.accuracy import assess
 from compress.reports.agreement import comparisons, meaning_of
+from compress.reports.detections import Pictures
 from compress.reports.document import new_report
 from compress.reports.rows import ModelFile, data_summary, measured
 from compress.reports.tables import Row
@@ -66,7 +67,7 @@ def deliver(plan: Plan, results: list[Result]) -> Delivery:
         return {name: plan.start.model.task.score(by_name[name].content, plan.tune) for name in names}
 
     chosen = [choose(budget, rows, tune_scores) for budget in settings.budgets]
-    rows = [row | scores for row, scores in zip(rows, _accuracy(plan, files, chosen[0]), strict=True)]
+    rows = [row | scores for row, scores in zip(rows, accuracy(plan, files, chosen[0], plan.scored), strict=True)]
     models = {name: with_threshold(plan, result.model, by_name[name]) for name, result in named.items()}
     report: Row = new_report(data_summary(plan.data, plan.scored.name, plan.scored.samples), rows, chosen[0]) | {
         "missed": [
@@ -101,8 +102,8 @@ def tuned_files(plan: Plan, files: list[ModelFile]) -> list[ModelFile]:
     return tuned(files, plan.tune) if plan.data.has_boxes else files
 
 
-def _accuracy(plan: Plan, files: list[ModelFile], chosen: str) -> list[Row]:
-    scored = plan.scored
+def accuracy(plan: Plan, files: list[ModelFile], chosen: str | None, scored: Pictures) -> list[Row]:
+    """Each file's accuracy keys."""
     rows = assess(files, chosen, scored) if plan.data.has_boxes else [{"map": None} for _ in files]
     if not isinstance(plan, OutsidePlan):
         return rows

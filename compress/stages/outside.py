@@ -24,7 +24,6 @@ from compress.reports.detections import Pictures
 from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import seen_by
 from compress.stages.plan import Plan
-from compress.stages.runner import calibration_of
 from compress.stages.settings import Settings, Shipping
 from compress.stages.start import Beginning
 from compress.tasks.outside.task import Classifier, drop_in_of
@@ -142,6 +141,7 @@ def _starting_from(plan: OutsidePlan, model: Model) -> OutsidePlan:
 def _in_float(plan: OutsidePlan, kept: Sequence[int]) -> Model:
     """The original's body, telling only of the `kept` classes if there are any."""
     from compress.models.clipping import with_clips
+    from compress.stages.runner import calibration_of
     from compress.tasks.outside.silencing import with_only
 
     model = plan.start.model
@@ -161,6 +161,8 @@ def _keeping_zeros(plan: OutsidePlan) -> OutsidePlan:
 
 def _with_fit_activations(plan: OutsidePlan) -> OutsidePlan:
     """Some float models lose more to int8 activations than to any rounding of their weights."""
+    from compress.stages.runner import calibration_of
+
     model, budget = plan.start.model, plan.settings.budget
     if budget.max_latency or budget.speedup > 1:
         return plan

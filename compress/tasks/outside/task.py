@@ -82,7 +82,7 @@ class Classifier(DropIn, frozen=True, kw_only=True):
     logits: bool  # False if they are probabilities
 
     def scores(self, ends: Tensors, xp: Any) -> Any:
-        values = xp.reshape(ends[0], (len(ends[0]), -1))
+        values = xp.reshape(ends[0], (ends[0].shape[0], -1))
         if not self.logits:
             return values
         odds = xp.exp(values - xp.max(values, -1, keepdims=True))

@@ -1,0 +1,91 @@
+"""`squeezedet run` on another tool's model."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from compress.data.boxes import Detections
+from compress.lite.export import export
+from compress.metrics.agreement import detection_agreement, paired_boxes
+from tests.outside.samples import FLAGS, answers, outward, pictures
+
+PIXELS, LABELS = pictures(30, seed=2)
+
+
+@pytest.fixture
+def run(squeezedet, files, folders, tmp_path):
+    (tmp_path / "int8.tflite").write_bytes(files["int8"])
+
+    def call(*flags, weights="int8.tflite", data=folders):
+        given = f"--weights={tmp_path / weights}", f"--data={data}", f"--out={tmp_path}/run"
+        return squeezedet("run", *given, "--minutes=0", "--json", *flags)
+
+    return call
+
+
+def shipped(tmp_path, name="quantize"):
+    return (tmp_path / "run" / "models" / f"{name}.tflite").read_bytes()
+
+
+def test_a_keras_classifier_is_scored_on_its_folders(run, keras_model, tmp_path):
+    keras_model.save(tmp_path / "m.keras")
+    report = run("--max_size=12KB", *FLAGS, weights="m.keras").json
+    original, int8, *_, small = report["models"]
+    assert [row["name"] for row in report["models"]] == ["original", "int8", "slim", "quantize"]
+    assert small["download_bytes"] <= 12_000 < 0.6 * int8["download_bytes"]
+    assert original["top1"] > 90 and small["top1"] > 90 and small["map"] is None
+    assert outward(shipped(tmp_path)) == outward(shipped(tmp_path, "original"))
+    assert (answers(shipped(tmp_path), PIXELS).argmax(1) == LABELS).mean() > 0.9
+
+
+def test_every_stage_distils_with_no_labels(run, files, folders, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for path in folders.glob("*/*.png"):
+        shutil.copy(path, tmp_path / "photos")
+    stages = "--stages=slim,prune,cluster,quantize", "--steps=slim:4,prune:4,cluster:4,quantize:4", "--sparsity=0.3"
+    report = run(*stages, "--optimizer=adam", "--max_size=11KB", data=tmp_path / "photos").json
+    original, *_, small = report["models"]
+    assert shipped(tmp_path, "original") == files["int8"] and outward(shipped(tmp_path)) == outward(files["int8"])
+    assert (original["agreement"], original["map"], report["data"]["metric"]) == (100, None, "agreement")
+    assert small["agreement"] > 90 and small["download_bytes"] <= 11_000
+    assert {"prune", "cluster", "quantize"} <= set(report["training"])
+
+
+def test_other_classes_are_silenced(run, tmp_path):
+    report = run("--classes=red,blue", "--stages=quantize", "--max_size=12KB", *FLAGS).json
+    scores = answers(shipped(tmp_path), PIXELS)
+    assert (scores[:, 1] == scores.min(1)).all() and scores[:, 1].max() < 0.05  # as low as its int8 logits go
+    assert (scores.argmax(1) == LABELS)[LABELS != 1].all()
+    assert report["models"][-1]["top1"] > 90
+
+
+def test_a_detector_gets_map_and_the_pictures_that_differ(run, trained, scenes, tmp_path):
+    (tmp_path / "detector.tflite").write_bytes(file := export(trained))
+    report = run("--stages=quantize", "--max_size=40KB", weights="detector.tflite", data=scenes).json
+    original, *_, small = report["models"]
+    assert outward(shipped(tmp_path)) == outward(file)
+    assert original["map"] - 10 < small["map"] and 70 < small["agreement"] <= 100
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert "differs most" in page and small["differences"][0]["picture"] in page
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--stages=train", "not trained"),
+        ("--nms_iou=0.5", "keeps its own"),
+        ("--input_size=64x64", "takes 24x24"),
+        ("--classes=pink", "no class 'pink'"),
+    ],
+)
+def test_what_a_drop_in_cannot_do_is_refused(run, flag, cause):
+    assert run(flag).refused("int8.tflite", cause)
+
+
+def test_agreement_counts_what_is_lost_and_what_is_new():
+    boxes = np.arange(4)[:, None] * 20.0 + [0, 0, 10, 10]
+    theirs = Detections(boxes, np.zeros(4, int), np.array([0.9, 0.8, 0.7, 0.6]))
+    wrong_first = Detections(boxes, np.array([1, 0, 0, 0]), theirs.scores)
+    found = [detection_agreement([paired_boxes(ours, theirs)]) for ours in (theirs, theirs[:2], wrong_first)]
+    assert found == pytest.approx([100, 50, 75 * 3 / 4])
