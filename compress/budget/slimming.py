@@ -27,12 +27,15 @@ def slim(model: Model, context: Context) -> Model:
 
 def _slimmed(start: Model, context: Context) -> Model:
     calibration, targets, search = context.calibration, Targets(context), context.search
+    fast_enough = _speed_test(context)
+    if targets.drop is None and _small_enough(context, whole := calibration.in_int8(start, 2)) and fast_enough(whole):
+        return start
     model = calibration.equalised(start)
     statistics = LayerStatistics(model, calibration.examples(), calibration.settings)
     moments = statistics.moments(model)
     with doing("ranking channels"):
         blocks = ranked_blocks(model, moments, calibration.settings)
-    in_int8, fast_enough = calibration.in_int8(model, 2), _speed_test(context)
+    in_int8 = calibration.in_int8(model, 2)
 
     def first(holds: Callable[[Model], bool], start: int = 0) -> int:
         """The fewest removals after which the bare int8 shape passes."""
@@ -75,7 +78,7 @@ def _small_enough(context: Context, shape: Model) -> bool:
     if budget.rounding is None:
         return context.evaluator.size(shape) <= 0.95 * budget.max_size
     bits = search.bits_a_weight_trained if context.tuner.trains else search.bits_a_weight
-    return storage(shape) * min(bits, 0.6 * budget.bits) / 8 <= budget.max_size
+    return storage(shape) * min(bits, 0.6 * budget.bits) / 8 <= budget.max_size - context.evaluator.overhead(shape)
 
 
 def _speed_test(context: Context) -> Callable[[Model], bool]:

@@ -76,10 +76,7 @@ def outside_plan(
     splits = (settings.train_split, settings.tune_split or "tune", settings.split or "")
     train, tune, scored = (Pictures(data, *each, original=original) for each in zip(splits, parts[:3], strict=True))
     start = Beginning(replace(model, seen=seen.to_bytes()), False, tuple(model.kernels))
-    # A range that clips changes answers, and agreement counts every change.
-    settings = replace(settings, distil=True, methods=replace(settings.methods, peak_quantile=1.0))
-    if data.metric == "agreement":
-        settings = replace(settings, search=replace(settings.search, default_drop=_DEFAULT_DROP))
+    settings = _adjusted(settings, data)
     notes += parts.notes
     plan = OutsidePlan(settings, data, train, tune, scored, tuple(notes), start, model.input_size, original, quantized)
     plan = _starting_from(plan, _in_float(plan, kept))
@@ -94,6 +91,14 @@ def _check_settings(settings: Settings, original: ModelFile) -> None:
     fixed |= {name: value != getattr(Shipping, name) for name, value in vars(settings.shipping).items()}
     if given := [name for name, value in fixed.items() if value]:
         raise InputError(f"--{given[0]}: {original.file} keeps its own, as a drop-in must. Leave the flag out.")
+
+
+def _adjusted(settings: Settings, data: Dataset) -> Settings:
+    """Such a model was trained for days and has few channels to spare, so rounding goes further before any are cut."""
+    search = replace(settings.search, bits_a_weight=1.7, bits_a_weight_trained=2.2, pictures_to_show=100)
+    search = replace(search, default_drop=_DEFAULT_DROP) if data.metric == "agreement" else search
+    # A range that clips changes answers, and agreement counts every change.
+    return replace(settings, distil=True, search=search, methods=replace(settings.methods, peak_quantile=1.0))
 
 
 def _names_of(model: Model, original: ModelFile) -> tuple[str, ...]:
