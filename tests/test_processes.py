@@ -26,7 +26,7 @@ def flags(scenes, trained, tmp_path):
         f"--weights={tmp_path}/start.npz",
         "--stages=train,prune",
         "--steps=train:40,prune:3",
-        "--sparsity=0.5",
+        "--second_order=false",
         "--optimizer=sgd",
         "--learning_rate=0.0001",
     ]

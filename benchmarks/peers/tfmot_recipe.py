@@ -33,7 +33,11 @@ _TIMED_STEPS = 8
 
 def collaborative(context: Context, sparsity: float, clusters: int) -> bytes:
     """For a detector of one scale."""
-    detector, tuner, pictures = context.calibration.equalised(context.full), context.tuner, context.calibration.pictures()
+    detector, tuner, pictures = (
+        context.calibration.equalised(context.full),
+        context.tuner,
+        context.calibration.pictures(),
+    )
     seconds, pruning = tuner.length.seconds, tfmot.sparsity.keras
     model = as_keras(detector)
     steps = round(0.6 * seconds / _trained(model, detector, tuner, 0, 0.0))
@@ -64,7 +68,9 @@ def as_keras(detector: Model) -> keras.Model:
 
     split, picture = with_parts(detector), keras.Input((None, None, 3))
     values = run_nodes(
-        split.nodes, {INPUT: picture}, lambda node, inputs: node.in_keras(keras.layers, *inputs, *split.weights_of(node))
+        split.nodes,
+        {INPUT: picture},
+        lambda node, inputs: node.in_keras(keras.layers, *inputs, *split.weights_of(node)),
     )
     return keras.Model(picture, [values[name] for name in split.outputs])
 
@@ -75,7 +81,12 @@ def _wrapped(model: keras.Model, wrap: Callable[[keras.layers.Layer], keras.laye
 
 
 def _trained(
-    model: keras.Model, start: Model, tuner: FineTuner, seconds: float, rate: float, *callbacks: keras.callbacks.Callback
+    model: keras.Model,
+    start: Model,
+    tuner: FineTuner,
+    seconds: float,
+    rate: float,
+    *callbacks: keras.callbacks.Callback,
 ) -> float:
     """Adam, at a rate that falls to nothing by the clock. Gives the seconds that a step took."""
     recipe, teacher, variables = tuner.recipe.for_trained(), Network(start), model.trainable_variables
@@ -95,9 +106,7 @@ def _trained(
         return loss
 
     hooks.on_train_begin()
-    stream = batches(
-        tuner.mosaics, recipe, objective, round(seconds) * 10, range(recipe.batch)
-    )
+    stream = batches(tuner.mosaics, recipe, objective, round(seconds) * 10, range(recipe.batch))
     losses = [step(*next(stream), *tf.zeros(2))]  # Tracing is not counted, as it is not in ours.
     began = time.monotonic()
     while (spent := time.monotonic() - began) < seconds or len(losses) <= _TIMED_STEPS:

@@ -28,12 +28,28 @@ class CalibrationData:
     recipe: Recipe
     settings: MethodSettings
 
-    def examples(self, count: int | None = None) -> np.ndarray:
-        """As training sees them. By default, enough for a layer's statistics."""
-        how, rng = self.recipe.augmentation, np.random.default_rng([self.recipe.seed, 0])
-        pixels = math.prod(how.canvas or self.framing.size)
-        count = count or min(self.settings.statistics_pixels // pixels + 2, self.settings.most_examples)
+    def examples(self, count: int | None = None, draw: int = 0) -> np.ndarray:
+        """As training sees them. By default, enough for a layer's statistics. Each `draw` gives others."""
+        how, rng = self.recipe.augmentation, np.random.default_rng([self.recipe.seed, 0, draw])
+        count = count or self._count(self.settings.statistics_pixels)
         return np.stack([self.mosaics.example(how, rng).pixels for _ in range(count)])
+
+    def examples_for(self, model: Model) -> np.ndarray:
+        """For its statistics."""
+        return self.examples(self.count_for(model))
+
+    def count_for(self, model: Model, width: float = 1.0) -> int:
+        """Of examples, if its layers had that share of their `width`. A model of narrow layers needs fewer."""
+        settings = self.settings
+        inputs_a_position = max(
+            model.kernels[layer.name][..., 0].size / math.prod(model.shapes[layer.name][:-1]) for layer in model.layers
+        )
+        needed = settings.positions_an_input * width * inputs_a_position * math.prod(model.input_size)
+        return self._count(min(max(needed, settings.fewest_pixels), settings.statistics_pixels))
+
+    def _count(self, pixels: float) -> int:
+        each = math.prod(self.recipe.augmentation.canvas or self.framing.size)
+        return min(int(pixels // each) + 2, self.settings.most_examples)
 
     def pictures(self, count: int = 16) -> list[np.ndarray]:
         """Whole ones, as the shipped file sees them."""

@@ -22,5 +22,10 @@ class Context:
     store: Store
     round: int = 0
 
+    @property
+    def drop_share(self) -> float:
+        """Of the allowed drop, for a stage that removes channels or weights."""
+        return self.search.slim_drop_share_trained if self.tuner.trains else self.search.slim_drop_share
+
     def fits(self, model: Model) -> bool:
         return self.budget.max_size is None or self.evaluator.size(model) <= self.budget.max_size

@@ -19,8 +19,9 @@ class Evaluator:
         return download_bytes(self.file(model)) + THRESHOLD_BYTES
 
     def overhead(self, model: Model) -> int:
-        """The part of its download that no rounding shrinks, such as metadata and anchors."""
-        return model.task.overhead()
+        """The part of its download that no rounding shrinks, such as its graph and metadata. `model` is in int8."""
+        kernels, biases = ({name: 0 * array for name, array in each.items()} for each in (model.kernels, model.biases))
+        return self.size(replace(model, kernels=kernels, biases=biases))
 
     def score(self, model: Model, pictures: int) -> float:
         """On at most so many tuning pictures."""

@@ -2,34 +2,47 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
+
+import numpy as np
 
 from compress.budget.context import Context
-from compress.budget.search import least_to_fit, most_within
+from compress.budget.search import Span
+from compress.budget.sizing import Sizer
 from compress.budget.targets import Targets
 from compress.graph.channels import sparsest_last
 from compress.graph.model import Model
 from compress.lite.writing import shares_values
 from compress.methods.calibrate import calibrated
-from compress.methods.nearest import RoundedKernel, nearest_levels
+from compress.methods.nearest import Levels, RoundedKernel, nearest_levels, value_count
 from compress.methods.rounding import Rounding
 from compress.training.fine_tuner import Part
-from compress.training.store import CurvePoint
 
-_TOP_LAMBDA = 0.1  # It leaves nearly all zeros.
-_LADDER = 2.5  # from one λ on the curve to the next
-_PLAY = 3.0  # how far the λ of the last weights to be rounded may stray from the rest's
-_START_BITS = 3.5  # a weight, where the search for a drop begins
-_MOST_POINTS, _CORRECTIONS = 9, 3
+USUAL_LAMBDA, TOP_LAMBDA = 5e-6, 0.1  # The top one leaves nearly all zeros.
+_LADDER = 2.5  # from one λ on the report's curve to the next
+_PLAY = 4.0  # how far the λ of the last weights to be rounded may stray from the rest's
+_START_BITS = 3.0  # a weight, where the search for a drop begins
+_CORRECTIONS = 3
 
 
 def quantize(model: Model, context: Context) -> Model:
+    if _on_levels(model, context.budget.bits) and context.fits(model):
+        levels = {name: Levels.of(8, scales) for name, scales in model.scales.items()}
+        kernel = partial(RoundedKernel, levels=levels, shared=True)
+        trained = context.tuner.fine_tune(model, 0.1, kernel, through_rounding=True)
+        return trained if _on_levels(trained, context.budget.bits) and context.fits(trained) else model
     shared = sum(kernel.size for kernel in model.kernels.values() if shares_values(kernel)) > model.parameters / 2
     if shared or context.budget.rounding == "nearest":
         rounded = _nearest(model, context, shared)
         # A size budget outranks clusters, and the training time has been spent.
-        return rounded if context.fits(rounded) else _rate_distortion(rounded.in_float(), context, trains=False)
-    return _rate_distortion(model, context, context.tuner.trains)
+        return rounded if context.fits(rounded) else rate_distortion(rounded.in_float(), context, trains=False)
+    return rate_distortion(model, context, context.tuner.trains)
+
+
+def _on_levels(model: Model, bits: int) -> bool:
+    """Whether it has been rounded already, as second-order clustering leaves it."""
+    counts = (value_count(np.round(model.kernels[name] / scales)) for name, scales in model.scales.items())
+    return bool(model.scales) and max(counts) <= 2**bits
 
 
 def _nearest(model: Model, context: Context, shared: bool) -> Model:
@@ -42,86 +55,76 @@ def _nearest(model: Model, context: Context, shared: bool) -> Model:
     return context.tuner.fine_tune(model, 0.1 if shared else 0.3, kernel, through_rounding=True)
 
 
-def _rate_distortion(model: Model, context: Context, trains: bool) -> Model:
-    budget, targets, calibration, size_of = (
-        context.budget,
-        Targets(context),
-        context.calibration,
-        context.evaluator.size,
+def rate_distortion(model: Model, context: Context, trains: bool, clusters: int | None = None) -> Model:
+    """On even levels, or on so many `clusters`."""
+    budget, calibration = context.budget, context.calibration
+    targets, sizer, model = Targets(context), Sizer(context.evaluator), calibration.equalised(model)
+    rounding = Rounding(
+        model, calibration.examples_for(model), calibration.pictures(), budget.bits, calibration.settings, clusters
     )
-    model = calibration.equalised(model)
-    rounding = Rounding(model, calibration.examples(), calibration.pictures(), budget.bits, calibration.settings)
-    corrected, size_at = cache(rounding.corrected), cache(lambda lambda_: size_of(rounding.at(lambda_)))
-
-    def lambda_for(size: float, start: float = 2e-6) -> float:
-        return least_to_fit(size_at, round(size), start, rounding.least_lambda, _TOP_LAMBDA)
-
-    lambda_ = needed = lambda_for(budget.max_size) if budget.max_size else rounding.least_lambda
+    at, span = lru_cache(3)(rounding.at), Span(USUAL_LAMBDA, rounding.least_lambda, TOP_LAMBDA)
+    lambda_ = needed = sizer.roughly(at, budget.max_size, span) if budget.max_size else span.low
     if targets.drop is None:
-        _curve(rounding.at, needed, targets, context)  # for the report alone
+        for factor in (1, _LADDER, 1 / _LADDER):  # for the report alone
+            targets.tried(at(needed * factor))
     else:
-        centre = max(needed, lambda_for(model.parameters * _START_BITS / 8))
-        drops = _curve(lambda each: corrected(each)(each), centre, targets, context)
-        lambda_ = max(needed, most_within(drops, targets.drop))
+        start = max(needed, sizer.roughly(at, model.parameters * _START_BITS / 8, span))
+        lambda_ = max(needed, targets.most_within(at, at(span.low), span._replace(start=start)))
+    context.store.record.curve = targets.curve
+
+    size = budget.max_size if lambda_ == needed else None
     if trains:
-        size = budget.max_size if lambda_ == needed and budget.max_size else size_at(lambda_)
-        return _trained(rounding, lambda_, size, context)
-    if budget.max_size is None or (lambda_ > needed and context.fits(corrected(lambda_)(lambda_))):
-        return corrected(lambda_)(lambda_)
+        return _trained(rounding, lambda_, size, sizer, context)
+    if size is None and context.fits(free := rounding.corrected(lambda_)(lambda_)):
+        return free
+    assert budget.max_size
+    return _corrected(rounding, budget.max_size, span._replace(start=lambda_), sizer)
 
-    # Correcting moves the size. The last layers take up the difference, and if they cannot, every layer's λ moves.
+
+def _corrected(rounding: Rounding, most: int, span: Span, sizer: Sizer) -> Model:
+    """Correcting moves the size. The last layers take up the difference, and if they cannot, every layer's λ moves."""
     for _ in range(_CORRECTIONS):
-        at = corrected(lambda_)
-        size = size_of(fitted := at(_fitting(at, budget.max_size, lambda_, _PLAY, context)))
-        if size <= budget.max_size and (size >= 0.97 * budget.max_size or lambda_ == rounding.least_lambda):
+        at = rounding.corrected(span.start)
+        fitted, size = sizer.closely(at, most, _around(span.start, _PLAY))
+        if size <= most and (size >= 0.97 * most or span.start == span.low):
             return fitted
-        lambda_ = lambda_for(budget.max_size * size_at(lambda_) / size_of(at(lambda_)), lambda_)
-    return rounding.at(needed)
+        if size > most and span.start == span.high:
+            break
+        moved = sizer.estimate(at(span.start)) / sizer.estimate(rounding.at(span.start))
+        span = span._replace(start=sizer.roughly(rounding.at, most / moved, span))
+    return sizer.closely(rounding.at, most, span)[0]
 
 
-def _trained(rounding: Rounding, lambda_: float, size: int, context: Context) -> Model:
+def _trained(rounding: Rounding, lambda_: float, size: int | None, sizer: Sizer, context: Context) -> Model:
     """Rounds a share of every layer, trains the rest to make up for it, and so on (after Zhou et al. 2017).
 
-    The scales stay those of `lambda_`. Before each share, λ is set anew so as to end at `size`.
+    The scales stay those of `lambda_`. If there is a `size`, λ is set anew before each share so as to end at it.
     """
     shares = (0.0, *context.search.rounding_shares)
 
-    def settled(model: Model, done: float, share: float, play: float = _PLAY) -> Model:
-        finished = partial(rounding.finished, model, done=done)
-        return rounding.settled(model, _fitting(finished, size, lambda_, play / (1 - done), context), done, share)
+    def finished(model: Model, done: float) -> Callable[[float], Model]:
+        return lambda own: sparsest_last(rounding.settled(model, lambda_, own, done))
 
     def part(model: Model, number: int) -> Model:
         done, share = shares[number : number + 2]
-        rate, frozen = context.search.rounding_rate, rounding.frozen(share)
-        return context.tuner.fine_tune(settled(model, done, share), rate, frozen, Part(number, len(shares) - 1))
+        own = sizer.roughly(finished(model, done), size, _around(lambda_, _PLAY / (1 - done))) if size else lambda_
+        settled, frozen = rounding.settled(model, lambda_, own, done, share), rounding.frozen(share)
+        return context.tuner.fine_tune(settled, context.search.rounding_rate, frozen, Part(number, len(shares) - 1))
 
     model = rounding.begun(lambda_)
     for number in range(len(shares) - 1):
         model = context.store.once(f"part{number}", partial(part, model, number))
+    if size is None and context.fits(free := finished(model, shares[-1])(lambda_)):
+        return free
+    assert context.budget.max_size
     # If the last share cannot take up what training has added, more and more of the trained weights are rounded again.
     for done in reversed(shares):
-        if context.fits(result := sparsest_last(settled(model, done, 1.0, _PLAY if done else _TOP_LAMBDA / lambda_))):
+        span = _around(lambda_, _PLAY / (1 - done) if done else max(TOP_LAMBDA / lambda_, _PLAY))
+        result, reached = sizer.closely(finished(model, done), context.budget.max_size, span)
+        if reached <= context.budget.max_size:
             break
     return result
 
 
-def _fitting(at: Callable[[float], Model], size: int, lambda_: float, play: float, context: Context) -> float:
-    """The least λ, within a factor of `play` of the given one, at which the file fits `size`."""
-    return least_to_fit(lambda tried: context.evaluator.size(at(tried)), size, lambda_, lambda_ / play, lambda_ * play)
-
-
-def _curve(rounded: Callable[[float], Model], centre: float, targets: Targets, context: Context) -> dict[float, float]:
-    """The drop at each λ on a ladder around `centre`, until it has been seen on both sides of what is allowed."""
-    points: dict[float, CurvePoint] = {}
-    pending = [centre / _LADDER, centre, centre * _LADDER]
-    while pending and len(points) < _MOST_POINTS:
-        model = rounded(lambda_ := pending.pop())
-        points[lambda_] = CurvePoint(context.evaluator.size(model), targets.drop_of(model))
-        if not pending and targets.drop is not None:
-            (least, finest), (_, next_finest), *_, (most, coarsest) = sorted(points.items())
-            if coarsest.drop < 2 * targets.drop + 0.5 and most < _TOP_LAMBDA:
-                pending.append(most * _LADDER)
-            elif finest.drop > targets.drop and finest.download_bytes > 1.02 * next_finest.download_bytes:
-                pending.append(least / _LADDER)
-    context.store.record.curve = sorted(points.values())
-    return {lambda_: point.drop for lambda_, point in points.items()}
+def _around(lambda_: float, play: float) -> Span:
+    return Span(lambda_, lambda_ / play, lambda_ * play)

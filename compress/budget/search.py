@@ -1,47 +1,89 @@
 """Searching along a one-way setting, such as λ, for where a budget is just met."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 _TRIES = 20
+_USUAL_POWER = 0.25  # Sizes go about as the setting to minus this, until two of them tell better.
+_RUNG = 3.0  # from one setting on a ladder to the next
+_MOST_RUNGS = 30
 
 
-def least_to_fit(size_at: Callable[[float], int], most: int, start: float, low: float, high: float) -> float:
-    """About the least setting in [low, high] whose size is at most `most`, or `high` if none is.
+class Span(NamedTuple):
+    """Where a search for a setting begins, and how far it may go."""
 
-    Sizes fall as the setting rises. It stops at a size within 0.5% under `most`.
+    start: float
+    low: float
+    high: float
+
+    def clip(self, setting: float) -> float:
+        return min(max(setting, self.low), self.high)
+
+
+def least_to_fit(size_at: Callable[[float], float], most: float, span: Span, slack: float = 0.005) -> float:
+    """About the least setting whose size is at most `most`, or the highest if none is.
+
+    Sizes fall as the setting rises. It stops at a size within `slack` under `most`.
     """
-    aim, setting = 0.9975 * most, min(max(start, low), high)
-    over: tuple[float, int] | None = None
-    under: tuple[float, int] | None = None
-    for tried in range(_TRIES):
-        size = size_at(setting)
+    aim, setting = (1 - slack / 2) * most, span.clip(span.start)
+    over: tuple[float, float] | None = None
+    under: tuple[float, float] | None = None
+    for _ in range(_TRIES):
+        size, before = max(size_at(setting), 1e-9), over or under
         if size <= most:
             under = (setting, size)
         else:
             over = (setting, size)
-        if 0.995 * most <= size <= most or setting == (low if size <= most else high):
+        if (1 - slack) * most <= size <= most or setting == (span.low if size <= most else span.high):
             break
         if over and under:
-            share = min(max(math.log(over[1] / aim) / math.log(over[1] / under[1]), 0.1), 0.9)
+            if under[0] < 1.001 * over[0]:  # The size jumps here.
+                break
+            share = min(max(math.log(over[1] / aim) / math.log(over[1] / under[1]), 0.05), 0.95)
             setting = over[0] * (under[0] / over[0]) ** share
         else:
-            stride = max(size / aim, aim / size, 1.05) ** (5 * 2 ** min(tried, 3))
-            setting = min(max(setting * stride if over else setting / stride, low), high)
-    return under[0] if under else high
+            power = math.log(before[1] / size) / math.log(setting / before[0]) if before else _USUAL_POWER
+            stride = math.log(size / aim) / max(power, 0.01)
+            setting = span.clip(setting * math.exp(min(max(stride, -8), 8)))
+    return under[0] if under else span.high
 
 
-def most_within(drops: Mapping[float, float], allowed: float) -> float:
-    """The greatest setting that keeps within `allowed`, between those tried, or the least tried if none does.
+def most_within(
+    drop_at: Callable[[float], float], distance_at: Callable[[float], float], allowed: float, clear: float, span: Span
+) -> float:
+    """The greatest setting whose drop keeps within `allowed`.
 
-    Measured drops are noisy, so they are first made to rise with the setting: one lucky score decides nothing.
+    A drop that small is lost in a score's noise, but a model's distance from its teacher is not. So drops are measured
+    up to one that is `clear`, to find what a unit of distance costs, and distances then decide.
     """
-    settings = sorted(drops)
-    rising = isotonic_regression([drops[setting] for setting in settings]).x
-    last = int(np.searchsorted(rising, allowed, side="right")) - 1
-    if last in (-1, len(settings) - 1):
-        return settings[max(last, 0)]
-    return float(np.exp(np.interp(allowed, rising[last : last + 2], np.log(settings[last : last + 2]))))
+    drop_at, distance_at = cache(drop_at), cache(distance_at)
+
+    def at(rung: int) -> float:
+        return span.clip(span.clip(span.start) * _RUNG**rung)
+
+    top = 0
+    while drop_at(at(top)) < clear and at(top) < span.high:
+        top += 2 if drop_at(at(top)) < clear / _RUNG**2 else 1
+    while at(top) > span.low and (at(top - 1) == at(top) or drop_at(at(top - 1)) >= clear):
+        top -= 1
+    settings = sorted({at(top - below) for below in range(3)})
+    cost = _cost_of_distance(*(np.array([each(setting) for setting in settings]) for each in (drop_at, distance_at)))
+    if cost * distance_at(at(top)) <= allowed:
+        return at(top)
+    for rung in range(top, top - _MOST_RUNGS, -1):
+        near, far = (max(distance_at(at(each)), 1e-30) for each in (rung - 1, rung))
+        if cost * near <= allowed:
+            return at(rung - 1) * (at(rung) / at(rung - 1)) ** (math.log(allowed / cost / near) / math.log(far / near))
+    return span.low
+
+
+def _cost_of_distance(drops: np.ndarray, distances: np.ndarray) -> float:
+    """The drop for a unit of distance, plus its standard error. A drop's variance grows as the distance does."""
+    distances = np.maximum(distances, 1e-30)
+    cost = drops.sum() / distances.sum()
+    variance = np.sum((drops - cost * distances) ** 2 / distances) / max(len(drops) - 1, 1)
+    return float(cost + np.sqrt(variance / distances.sum()))

@@ -7,14 +7,19 @@ from dataclasses import dataclass
 class SearchSettings:
     default_drop: float = 1.0  # points, when there is no budget
     drop_margin: float = 0.7  # A drop is measured on a few hundred pictures and must then hold on others.
+    least_drop_left: float = 0.3  # of the allowed one, for a stage, since what earlier ones took may be mostly noise
+    clear_drop: float = 2.0  # points more than is allowed: a drop that stands out from that noise
     pictures_to_choose: int = 500
     pictures_to_show: int = 300  # for a curve that decides nothing
     latency_margin: float = 0.92
 
-    # What quantize will spend on a weight. Training makes up for lost channels better than for lost bits.
-    bits_a_weight: float = 2.6
-    bits_a_weight_trained: float = 3.0
-    # The part of the allowed drop that slimming may take before any fine-tuning; the rest is left for rounding.
+    # What rounding will spend on a weight: where the search for the split between channels and bits begins.
+    bits_a_weight: float = 2.9
+    bits_rung: float = 1.2
+    most_splits: int = 4
+    trained_bits_gain: float = 1.15  # Training makes up for lost channels better than for lost bits.
+    bits_a_survivor: float = 3.6  # of pruning, besides those that say where it is
+    # The part of the allowed drop that slimming or pruning may take before any fine-tuning.
     slim_drop_share: float = 0.4
     slim_drop_share_trained: float = 1.5
     slim_rate: float = 0.15  # of the usual learning rate

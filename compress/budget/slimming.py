@@ -1,12 +1,14 @@
 """Removes whole channels: as many as the budgets need, or as the allowed drop permits."""
 
-from bisect import bisect_left
+from bisect import bisect, bisect_left
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from compress.budget.context import Context
+from compress.budget.search import Span
+from compress.budget.split import best_bits
 from compress.budget.targets import Targets
 from compress.graph.channels import kept_channels, with_channels
 from compress.graph.cost import cost, storage
@@ -16,69 +18,80 @@ from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_
 from compress.methods.statistics import LayerStatistics
 from compress.system.progress import doing
 
-_SHARES_TRIED = np.geomspace(1, 0.005, 32)  # of the parameters
 _TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
+_SIZE_MARGIN = 0.95  # for a file that is not rounded further, whose size training moves
+_FIRST_SHARE = 0.7  # of the parameters: where the search for a drop begins
+_MOST_BITS = 0.75  # of --bits: what deflate makes of a kernel that uses all its levels
+_NEAREST_BITS = 0.6  # likewise, if it is rounded to the nearest
 
 
-def slim(model: Model, context: Context) -> Model:
-    thin = context.store.once("untrained", lambda: _slimmed(model, context))
+def slim(model: Model, context: Context, rounding: str | None) -> Model:
+    """`rounding` is what later stages will do: "priced", "nearest" or nothing."""
+    thin = context.store.once("untrained", lambda: _slimmed(model, context, rounding))
     return thin if thin.parameters == model.parameters else context.tuner.fine_tune(thin, context.search.slim_rate)
 
 
-def _slimmed(start: Model, context: Context) -> Model:
-    calibration, targets, search = context.calibration, Targets(context), context.search
-    fast_enough = _speed_test(context)
-    if targets.drop is None and _small_enough(context, whole := calibration.in_int8(start, 2)) and fast_enough(whole):
+def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
+    calibration, targets, search, budget = context.calibration, Targets(context), context.search, context.budget
+    whole, fast_enough = calibration.in_int8(start, 2), _speed_test(context)
+    small_enough = partial(_small_enough, context, rounding, context.evaluator.overhead(whole))
+    gain = search.trained_bits_gain if context.tuner.trains else 1
+    if (
+        targets.drop is None
+        and small_enough(gain * search.bits_rung * search.bits_a_weight, whole)
+        and fast_enough(whole)
+    ):
         return start
     model = calibration.equalised(start)
-    statistics = LayerStatistics(model, calibration.examples(), calibration.settings)
+    statistics = LayerStatistics(model, calibration.examples_for(model), calibration.settings)
     moments = statistics.moments(model)
     with doing("ranking channels"):
         blocks = ranked_blocks(model, moments, calibration.settings)
-    in_int8 = calibration.in_int8(model, 2)
 
     def first(holds: Callable[[Model], bool], start: int = 0) -> int:
         """The fewest removals after which the bare int8 shape passes."""
 
         def passes(count: int) -> bool:
-            return holds(with_channels(in_int8, kept_after(model, order[:count])))
+            return holds(with_channels(whole, kept_after(model, order[:count])))
 
         return start if passes(start) else bisect_left(range(len(order)), True, start, key=passes)
+
+    def count_for(bits: float) -> int:
+        return first(partial(small_enough, bits))
+
+    def thinned(count: int) -> Model:
+        return slimmed(model, moments, kept_after(model, order[:count]))
+
+    def followed(count: int) -> LayerStatistics:
+        return statistics.follow(kept_channels(model, kept_after(model, order[:count])), {})
 
     # Time is given more and more weight, until a model that is small enough is also fast enough.
     for time_weight in _TIME_WEIGHTS:
         order = removal_order(model, blocks, time_weight)
-        small = first(partial(_small_enough, context))
-        if fast_enough(with_channels(in_int8, kept_after(model, order[:small]))):
+        count = count_for(gain * search.bits_a_weight)
+        if fast_enough(with_channels(whole, kept_after(model, order[:count]))):
             break
-    count = first(fast_enough, small)
-    if targets.drop is not None:
-        allowed = targets.drop * (search.slim_drop_share_trained if context.tuner.trains else search.slim_drop_share)
-        ladder = [first(partial(_has_at_most, share * model.parameters)) for share in _SHARES_TRIED]
-
-        def loses_too_much(count: int) -> bool:
-            return targets.drop_of(slimmed(model, moments, kept_after(model, order[:count]))) > allowed
-
-        count = max(count, ladder[bisect_left(ladder, True, lo=1, key=loses_too_much) - 1])
-
-    if not count:
-        return start
-    chosen = kept_after(model, order[:count])
-    return statistics.follow(kept_channels(model, chosen), {}).reconstructed(slimmed(model, moments, chosen))
+    if budget.max_size and rounding == "priced":
+        count = count_for(gain * best_bits(model, context, count_for, lambda each: (thinned(each), followed(each))))
+    count = first(fast_enough, count)
+    if targets.drop is not None and order:
+        losses = np.cumsum([max(removal.loss, 1e-30) for removal in order])
+        usual = first(lambda shape: shape.parameters <= _FIRST_SHARE * model.parameters)
+        span = Span(losses[min(usual, len(order) - 1)], losses[0] / 2, losses[-1])
+        loss = targets.most_within(lambda each: thinned(bisect(losses, each)), start, span, context.drop_share)
+        count = max(count, bisect(losses, loss))
+    statistics.forget_moments()
+    return followed(count).reconstructed(thinned(count)) if count else start
 
 
-def _has_at_most(parameters: float, shape: Model) -> bool:
-    return shape.parameters <= parameters
-
-
-def _small_enough(context: Context, shape: Model) -> bool:
-    budget, search = context.budget, context.search
-    if budget.max_size is None:
+def _small_enough(context: Context, rounding: str | None, overhead: int, bits: float, shape: Model) -> bool:
+    """Once it is rounded to so many `bits` a weight, or in int8 if nothing will round it."""
+    if (most := context.budget.max_size) is None:
         return True
-    if budget.rounding is None:
-        return context.evaluator.size(shape) <= 0.95 * budget.max_size
-    bits = search.bits_a_weight_trained if context.tuner.trains else search.bits_a_weight
-    return storage(shape) * min(bits, 0.6 * budget.bits) / 8 <= budget.max_size - context.evaluator.overhead(shape)
+    if rounding is None:
+        return context.evaluator.size(shape) <= _SIZE_MARGIN * most
+    bits = min(bits, context.budget.bits * (_MOST_BITS if rounding == "priced" else _NEAREST_BITS))
+    return storage(shape) * bits / 8 + overhead <= most
 
 
 def _speed_test(context: Context) -> Callable[[Model], bool]:

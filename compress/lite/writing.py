@@ -18,6 +18,7 @@ from compress.lite.stored import Graft
 _DEQUANTIZE_BY_CHANNEL = 5  # the version that first took a scale for each channel
 _BIAS_BITS_DROPPED = np.uint32(0x1FFF)  # of a float32, which leaves the precision of a float16 without its limits
 _FEWEST_EVEN_LEVELS = 16
+_MOST_OUTPUT_STEPS = 255  # for one step of an input times one of a kernel
 
 
 class ExportError(Exception):
@@ -118,7 +119,10 @@ def _weights(b: Builder, model: Model, layer: Layer, source: Grid | None, output
     if not (output or layer.name in model.scales):
         return [b.constant(layer.to_lite(kernel)), b.constant(bias)]
     scale = kernel_scales(model, layer.name)
-    whole = b.constant(layer.to_lite(np.round(kernel / scale)), np.int8, Grid(scale, 0, layer.LITE_CHANNEL_AXIS))
+    levels = layer.to_lite(np.round(kernel / scale))
+    if source and output:  # XNNPACK refuses more. At that, one step of an input already takes the output to its end.
+        scale = np.minimum(scale, _MOST_OUTPUT_STEPS * output.scale / source.scale)
+    whole = b.constant(levels, np.int8, Grid(scale, 0, layer.LITE_CHANNEL_AXIS))
     if source is None or output is None:
         version = _DEQUANTIZE_BY_CHANNEL if len(scale) > 1 else 1
         short = (bias.view(np.uint32) + _BIAS_BITS_DROPPED // 2 & ~_BIAS_BITS_DROPPED).view(np.float32)

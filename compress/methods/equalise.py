@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from compress.graph.channels import FROZEN, traced
+from compress.graph.channels import FROZEN, mixes_channels, traced
 from compress.graph.forward import activations
 from compress.graph.fusion import fused_activations
 from compress.graph.model import Model
@@ -60,7 +60,9 @@ def equalised(model: Model, pixels: np.ndarray, settings: MethodSettings = DEFAU
     return rescale(model, wishes)
 
 
-def sensitivity_gains(model: Model, sensitivity: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def sensitivity_gains(
+    model: Model, sensitivity: Mapping[str, np.ndarray], settings: MethodSettings = DEFAULTS
+) -> dict[str, np.ndarray]:
     """Gains that make all of a layer's channels equally sensitive, as far as the graph lets them.
 
     One scale then suits the whole kernel, and the file seldom needs one for each channel.
@@ -72,4 +74,22 @@ def sensitivity_gains(model: Model, sensitivity: Mapping[str, np.ndarray]) -> di
         if layers := [layer_of[name] for name in group if name in layer_of]:
             typical = np.concatenate([sensitivity[name] for name in layers]).mean()
             wishes |= {name: np.sqrt(sensitivity[name] / typical) for name in layers}
-    return feasible_gains(model, wishes)
+    gains = feasible_gains(model, wishes)
+    raised = feasible_gains(model, _outliers(model, sensitivity, gains, settings.row_spread))
+    return {name: gain * raised[name] for name, gain in gains.items()}
+
+
+def _outliers(
+    model: Model, sensitivity: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray], spread: float
+) -> dict[str, np.ndarray]:
+    """By tensor, how many times too large the weights that read each channel are.
+
+    A channel that is seldom active seems insensitive and is shrunk. The weights on it then use up a kernel's levels.
+    """
+    excess: dict[str, np.ndarray] = {}
+    for layer in (layer for layer in model.layers if mixes_channels(model, layer)):
+        source, weighed = layer.inputs[0], np.abs(model.kernels[layer.name]) * np.sqrt(sensitivity[layer.name])
+        peaks = weighed.max((0, 1, 3)) / gains[source]
+        if peaks.any():
+            excess[source] = np.maximum(peaks / (spread * np.median(peaks[peaks > 0])), excess.get(source, 1))
+    return excess

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class MethodSettings:
     # Statistics
     statistics_pixels: int = 20_000_000  # over all examples
+    fewest_pixels: int = 8_000_000
+    positions_an_input: int = 10  # of the layer that has fewest: what decides between those two
     most_examples: int = 256
     hessian_dampening: float = 0.01  # of each input's own variance
     int8_noise: float = 2e-3  # of the mean variance: about what rounding the activations adds to every input
@@ -19,6 +21,7 @@ class MethodSettings:
 
     # Equalising and calibrating
     channel_spread: float = 3.0  # how many times larger or smaller than its layer's typical one a channel may stay
+    row_spread: float = 2.0  # how many times larger than a typical input's the weights on one input may be
     # A range is this quantile of the pictures' peaks: rarer ones lose less by clipping than the rest would by a
     # coarser scale.
     peak_quantile: float = 0.75

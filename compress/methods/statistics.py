@@ -41,6 +41,18 @@ class Moments:
     def sensitivity(self) -> np.ndarray:
         return self.fisher.diagonal()
 
+    def followed(self, read: np.ndarray, gain: np.ndarray, channels: int, fisher: np.ndarray) -> "Moments":
+        """Once the layer has only those it `read` of its input `channels`, times their `gain`. It is not in blocks."""
+        groups, count = self.mean.shape
+        if groups > 1:  # Whole groups go, if any.
+            own = np.unique(read * groups // channels)
+            mean, covariance, taps = self.mean[own], self.covariance[own], count * groups // channels
+        else:
+            rows = (np.arange(0, count, channels)[:, None] + read).ravel()
+            mean, covariance, taps = self.mean[:, rows], self.covariance.take(rows, 1).take(rows, 2), count // channels
+        gain = np.tile(gain.reshape(len(mean), -1), taps)
+        return Moments(mean * gain, covariance * gain[:, None] * gain[..., None], fisher)
+
     def blocks(self) -> list[tuple[slice, "Moments"]]:
         """Rows of the flattened kernel, with their moments. Blocks are taken not to vary together."""
         if not self.in_blocks:
@@ -79,6 +91,9 @@ class LayerStatistics:
         self._sampled: dict[str, list[_Sampled]] = {layer.name: [] for layer in model.layers}
         self._fisher = {name: np.zeros((len(model.biases[name]),) * 2) for name in self._sampled}
         self._turned: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # the channels and gains since `follow`
+        self._sources = {layer.name: layer.inputs[0] for layer in model.layers}
+        self._widths = {layer.name: model.shapes[layer.inputs[0]][-1] for layer in model.layers}
+        self._moments: dict[str, Moments] = {}
         rng, count = np.random.default_rng(0), sum(map(len, self._batches))
         watched = {layer.name: self._batches_for(model, layer) for layer in model.layers}
         squares = dict.fromkeys(self._sampled, 0.0)
@@ -90,7 +105,7 @@ class LayerStatistics:
                 self._fisher[layer.name] += by_channel / count
                 squares[layer.name] += np.square(by_position / count, dtype=float).sum()
                 if number < watched[layer.name]:
-                    wanted = _positions_wanted(model, layer) / watched[layer.name]
+                    wanted = positions_wanted(model, layer) / watched[layer.name]
                     positions, weight = _drawn(by_position**settings.position_power, wanted, rng)
                     self._sampled[layer.name].append(_Sampled(positions, weight, output[positions]))
         for name, fisher in self._fisher.items():
@@ -104,7 +119,7 @@ class LayerStatistics:
         """How many a layer's inputs are watched on. Only one with few positions in a picture needs them all."""
         pictures, height, width, _ = self._batches[0].shape
         usual = min(self._settings.statistics_pixels // (height * width) + 2, self._settings.most_examples)
-        needed = 4 * _positions_wanted(model, layer) / math.prod(model.shapes[layer.name][:-1])
+        needed = 4 * positions_wanted(model, layer) / math.prod(model.shapes[layer.name][:-1])
         return min(math.ceil(max(usual, needed) / pictures), len(self._batches))
 
     @property
@@ -114,18 +129,29 @@ class LayerStatistics:
     def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "LayerStatistics":
         """Those of the same model with only the `kept` channels of some layers, or those scaled by `gains`."""
         other = copy(self)
-        other._turned, other._fisher = {}, {}
+        other._turned, other._fisher, other._widths, other._moments = {}, {}, {}, {}
         for name, fisher in self._fisher.items():
             channels, gain = kept.get(name, slice(None)), np.float32(gains.get(name, 1.0))
             sources, gained = self._turned.get(name, (np.arange(len(fisher)), np.ones(len(fisher), np.float32)))
             other._turned[name] = sources[channels], gained[channels] * gain
             other._fisher[name] = fisher[channels][:, channels] / np.multiply.outer(gain, gain)
+            source, width = self._sources[name], self._widths[name]
+            other._widths[name] = len(read := kept.get(source, np.arange(width)))
+            if name in self._moments and not self._moments[name].in_blocks:
+                read_gain = gains.get(source, np.ones(len(read), np.float32))
+                other._moments[name] = self._moments[name].followed(read, read_gain, width, other._fisher[name])
         return other
 
     def moments(self, model: Model) -> dict[str, Moments]:
+        """They are measured once, and `follow` carries them along."""
         inputs = _Inputs(model, self._batches)
-        layers = bar("measuring layers", model.layers)
-        return {layer.name: self._measured(layer, inputs, with_errors=False)[0] for layer in layers}
+        for layer in bar("measuring layers", [layer for layer in model.layers if layer.name not in self._moments]):
+            self._moments[layer.name] = self._measured(layer, inputs, with_errors=False)[0]
+        return {layer.name: self._moments[layer.name] for layer in model.layers}
+
+    def forget_moments(self) -> None:
+        """They are large, and a refit measures its own."""
+        self._moments = {}
 
     def reconstructed(self, model: Model, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Model:
         """Layer-wise reconstruction: refits each by least squares to give what the watched model's gave, from what the
@@ -221,7 +247,7 @@ def _add_products(sums: np.ndarray, rows: np.ndarray, sign: float) -> None:
         scipy.linalg.blas.ssyrk(sign, rows[0].T, 1.0, sums[0].T, overwrite_c=True)
 
 
-def _positions_wanted(model: Model, layer: Layer) -> int:
+def positions_wanted(model: Model, layer: Layer) -> int:
     """Enough for the covariance of one group's inputs."""
     fewest = 8000 if model.group_count(layer) == 1 else 2000
     return min(max(24 * math.prod(model.kernels[layer.name].shape[:3]), fewest), 32000)

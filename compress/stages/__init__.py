@@ -13,13 +13,13 @@ class Stage(NamedTuple):
     time: float  # its weight in sharing out the minutes
 
 
-_SEARCH = ("search", "shipping", "distil", "stages")  # A search scores real files, and allows for the stages to come.
+SEARCH = ("budget", "search", "shipping", "stages")  # A search scores real files, and allows for the stages to come.
 STAGES = {
     "train": Stage(1, ("frozen", "backbone_rate"), 0),
-    "slim": Stage(1, ("budget", *_SEARCH), 4),
-    "prune": Stage(1, ("sparsity", "distil"), 4),
-    "cluster": Stage(1, ("clusters", "distil"), 1),
-    "quantize": Stage(1, ("budget", *_SEARCH), 3),
+    "slim": Stage(2, (*SEARCH, "distil", "second_order"), 4),
+    "prune": Stage(2, (*SEARCH, "distil", "second_order", "sparsity"), 4),
+    "cluster": Stage(2, (*SEARCH, "distil", "second_order", "clusters"), 1),
+    "quantize": Stage(2, (*SEARCH, "distil"), 3),
 }
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.
 FURTHER_SIZE_TIME = 0.4  # what each size after the first adds to the compression stages' time

@@ -7,7 +7,7 @@ from typing import Any
 
 from compress.data.fingerprints import digest_of
 from compress.graph.model import Model
-from compress.stages import STAGES
+from compress.stages import SEARCH, STAGES
 from compress.stages.plan import Plan
 
 
@@ -15,6 +15,8 @@ def key_of(stage: str, number: int, model: Model, full: Model, plan: Plan) -> st
     """A digest of all that decides the result of a stage's round `number`, but its length."""
     version, names, _ = STAGES[stage]
     settings = asdict(plan.settings)
+    if stage in ("prune", "cluster") and not plan.settings.second_order:
+        names = tuple(name for name in names if name not in SEARCH)
     pictures = [plan.train, plan.tune] if "search" in names or number else [plan.train]
     rounds = len(plan.settings.lengths("slim")) if stage == "quantize" and "slim" in settings["stages"] else 0
     own = [settings[name] for name in (*names, "bfloat16", "methods")]

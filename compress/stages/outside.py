@@ -95,7 +95,7 @@ def _check_settings(settings: Settings, original: ModelFile) -> None:
 
 def _adjusted(settings: Settings, data: Dataset) -> Settings:
     """Such a model was trained for days and has few channels to spare, so rounding goes further before any are cut."""
-    search = replace(settings.search, bits_a_weight=1.7, bits_a_weight_trained=2.2, pictures_to_show=100)
+    search = replace(settings.search, bits_a_weight=1.7, trained_bits_gain=1.3, pictures_to_show=100)
     search = replace(search, default_drop=_DEFAULT_DROP) if data.metric == "agreement" else search
     # A range that clips changes answers, and agreement counts every change.
     return replace(settings, distil=True, search=search, methods=replace(settings.methods, peak_quantile=1.0))

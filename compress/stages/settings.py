@@ -80,16 +80,28 @@ class Settings:
         """One for each size, the largest first."""
         return [self.budget, *(replace(self.budget, max_size=size) for size in self.smaller_sizes)]
 
+    @property
+    def final_rounding(self) -> str | None:
+        """How the weights will be rounded in the end, if at all."""
+        return "priced" if self._clusters_by_price else self.budget.rounding
+
+    @property
+    def _clusters_by_price(self) -> bool:
+        return self.second_order and "cluster" in self.stages
+
     def lengths(self, stage: str) -> list[Length]:
         """How long each round of a stage trains, for one size. Only train and slim can have more than one round."""
         if stage in (steps := dict(self.steps)):
             return [Length(count) for count in steps[stage]]
         if stage == "train" and self.rounds:
             return list(self.rounds)
-        others = sum(STAGES[name].time for name in self.stages)
+        times = {name: each.time for name, each in STAGES.items()}
+        if self._clusters_by_price:  # Then cluster does the rounding, and quantize only trains the shared values.
+            times |= {"cluster": times["quantize"], "quantize": times["cluster"]}
+        others = sum(times[name] for name in self.stages)
         first = 0 if "train" not in self.stages else TRAIN_SHARE if others else 1
         each_size = (1 + FURTHER_SIZE_TIME * len(self.smaller_sizes)) / len(self.budgets)
-        share = first if stage == "train" else (1 - first) * each_size * STAGES[stage].time / others
+        share = first if stage == "train" else (1 - first) * each_size * times[stage] / others
         return [Length.of(60 * self.minutes * share)]
 
 

@@ -9,5 +9,5 @@ from compress.stages.rounds import with_hard_examples
 
 def apply(model: Model, plan: Plan, context: Context) -> Model:
     if not context.round:
-        return slim(model, context)
+        return slim(model, context, plan.settings.final_rounding)
     return with_hard_examples(model, plan, context).tuner.fine_tune(model, context.search.slim_rate)

@@ -56,10 +56,6 @@ class Task(msgspec.Struct, frozen=True, tag_field="task", tag=str.lower):
 
         return bare_file(model)
 
-    def overhead(self) -> int:
-        """Bytes of the download that are there whatever the layers are, where they are many."""
-        return 0
-
     def layer_names(self, model: Model) -> list[str]:
         """Of the file's layers, in order. The file itself carries none."""
         return [layer.name for layer in model.layers]

@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from compress.budget.choice import choose, missed
 from compress.budget.limits import Budget
-from compress.budget.search import least_to_fit, most_within
+from compress.budget.search import Span, least_to_fit, most_within
 
 ROWS = [
     {"name": name, "download_bytes": size, "latency_ms": latency, "map": score}
@@ -45,16 +46,31 @@ def test_a_size_is_met_and_nearly_used(most, power):
     def size_at(lambda_):
         return round(10_000 + 800_000 / (1 + (lambda_ * 1e6) ** power))
 
-    lambda_ = least_to_fit(size_at, most, 1e-6, 1e-20, 1e22)
+    lambda_ = least_to_fit(size_at, most, Span(1e-6, 1e-20, 1e22))
     assert 0.97 * most <= size_at(lambda_) <= most
 
 
 def test_a_size_out_of_reach_gives_the_nearest_end():
-    assert least_to_fit(lambda lambda_: 500, 100, 1, 0.01, 100) == 100
-    assert least_to_fit(lambda lambda_: 50, 100, 1, 0.01, 100) == 0.01
+    assert least_to_fit(lambda lambda_: 500, 100, Span(1, 0.01, 100)) == 100
+    assert least_to_fit(lambda lambda_: 50, 100, Span(1, 0.01, 100)) == 0.01
 
 
-def test_one_lucky_score_does_not_decide():
-    assert most_within({1: 0.0, 4: 2.0}, 1) == pytest.approx(2)
-    assert most_within({1: 0.1, 2: 3.0, 4: 0.5, 8: 6.0}, 1) < 2
-    assert most_within({1: 5.0, 2: 6.0}, 1) == 1
+@pytest.mark.parametrize("start", [1e-5, 0.3, 1, 400])
+def test_a_drop_is_found_from_anywhere(start):
+    found = most_within(lambda s: s**0.7, lambda s: 50 * s**0.7, 1.0, 3.0, Span(start, 1e-6, 1e3))
+    assert found == pytest.approx(1)
+
+
+def test_a_drop_out_of_reach_gives_the_nearest_end():
+    assert most_within(lambda s: 5 + s, lambda s: 5 + s, 1.0, 3.0, Span(1, 0.01, 100)) == 0.01
+    assert most_within(lambda s: 0.0, lambda s: s, 1.0, 3.0, Span(1, 0.01, 100)) == 100
+
+
+def test_noise_as_large_as_the_allowed_drop_seldom_leads_past_it():
+    rng = np.random.default_rng(0)
+
+    def noisy(setting):
+        return setting + rng.normal(0, 0.7 * setting**0.5)
+
+    found = np.array([most_within(noisy, lambda s: s, 0.7, 2.7, Span(0.5, 1e-3, 1e3)) for _ in range(300)])
+    assert np.mean(found > 1) < 0.03 and np.median(found) > 0.45

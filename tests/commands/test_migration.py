@@ -32,12 +32,12 @@ def test_quantized_weights_export_to_the_detections_of_their_file(scenes, tmp_pa
     then, now = LiteDetector((STORED / "run/models/quantize.tflite").read_bytes()), LiteDetector(compress.export(model))
     assert now.classes == then.classes == ("car", "sign", "tree")
     for path in sorted(scenes.glob("JPEGImages/*"))[:10]:
-        expected, found = (detector.find(Image.open(path), 0.05) for detector in (then, now))
+        expected, found = (detector.find(Image.open(path)) for detector in (then, now))
         assert len(expected) and np.array_equal(found.labels, expected.labels)
         np.testing.assert_allclose(found.scores, expected.scores, atol=1e-6)
         np.testing.assert_allclose(found.boxes, expected.boxes, atol=1e-3)
     compress.save_weights(model, tmp_path / "again")
-    assert compress.export(compress.load_weights(tmp_path / "again")) == compress.export(model)
+    assert compress.export(compress.load_weights(tmp_path / "again.npz")) == compress.export(model)
 
 
 def test_weights_and_files_score_as_their_report_says(old_report, squeezedet):

@@ -124,7 +124,9 @@ def test_a_trained_rounding_that_has_outgrown_the_size_is_refitted_and_not_throw
         """It scatters the weights that are left, so that they cost far more bits, and leaves a mark in a bias."""
         rng, model = np.random.default_rng(0), job.model
         free = {layer.name: ~job.kernel(layer, model.kernels[layer.name])._frozen.numpy() for layer in model.layers}
-        kernels = {n: (k + free[n] * rng.normal(0, 3 * k.std(), k.shape)).astype(k.dtype) for n, k in model.kernels.items()}
+        kernels = {
+            n: (k + free[n] * rng.normal(0, 3 * k.std(), k.shape)).astype(k.dtype) for n, k in model.kernels.items()
+        }
         biases = model.biases | {"conv12": model.biases["conv12"] + 1000}
         return replace(model, kernels=kernels, biases=biases), History(job.steps, [1.0] * job.steps)
 

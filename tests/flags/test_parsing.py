@@ -38,7 +38,7 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
 
 @pytest.mark.parametrize(("text", "size"), [("300KB", 300_000), ("1.1 mb", 1_100_000), ("4096", 4096), ("1KiB", 1024)])
 def test_sizes(text, size):
-    assert flags(f"--max_size={text}").max_size == size
+    assert flags(f"--max_size={text}").max_size == (size,)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

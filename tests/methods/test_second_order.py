@@ -3,17 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from compress.graph.channels import kept_channels, sparsest_last, with_channels
+from compress.graph.channels import channel_groups, kept_channels, sparsest_last, with_channels
 from compress.graph.cost import cost
 from compress.graph.forward import activations
+from compress.graph.operators.layers import Conv
 from compress.lite.export import export
 from compress.lite.inspection import download_bytes, layers_of
+from compress.lite.runner import load
 from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
-from compress.methods.equalise import equalised, rescale
-from compress.methods.rate_distortion import Rounder, Weights
+from compress.methods.clustering import Clusterer
+from compress.methods.compensation import Weights
+from compress.methods.equalise import equalised, feasible_gains, rescale, sensitivity_gains
+from compress.methods.even_clusters import evenly_clustered
+from compress.methods.nearest import value_count
+from compress.methods.rate_distortion import Rounder
 from compress.methods.rounding import Rounding
 from compress.methods.statistics import LayerStatistics, Moments
+from compress.methods.weight_pruning import Pruning
 from compress.training.network import Network
+from tests.android.samples import residual_detector
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +138,7 @@ def test_passing_errors_on_beats_nearest_rounding_on_the_same_grid():
     inputs = rng.normal(size=(2000, 20)) @ rng.normal(size=(20, 144)) + 0.5 * rng.normal(size=(2000, 144))
     moments = Moments(np.ones((1, 144), np.float32), np.cov(inputs.T).astype(np.float32)[None], np.eye(30))
     kernel = rng.normal(size=(3, 3, 16, 30)).astype(np.float32) * (rng.random((3, 3, 16, 30)) > 0.02)
-    rounded, bias, scales = at_lambda(Rounder(moments, 6), kernel, 1e-3)
+    rounded, bias, scales, _ = at_lambda(Rounder(moments, 6), kernel, 1e-3)
 
     def error(other):
         return np.square(inputs @ (other - kernel).reshape(144, 30)).mean()
@@ -157,10 +165,64 @@ def test_a_depthwise_layers_errors_are_passed_on_within_each_channel():
     inputs = rng.normal(size=(16, 2000, 2)) @ rng.normal(size=(16, 2, 9)) + 0.2 * rng.normal(size=(16, 2000, 9))
     moments = Moments(np.zeros((16, 9), np.float32), (inputs.mT @ inputs / 2000).astype(np.float32), np.eye(16))
     kernel = rng.normal(size=(3, 3, 1, 16)).astype(np.float32)
-    rounded, _, scales = at_lambda(Rounder(moments, 6), kernel, 1e-3)
+    rounded, _, scales, _ = at_lambda(Rounder(moments, 6), kernel, 1e-3)
 
     def error(other):
         return np.square(np.einsum("cni,ic->cn", inputs, (other - kernel).reshape(9, 16))).mean()
 
     assert np.allclose(rounded / scales, np.round(rounded / scales), atol=1e-4)
     assert error(rounded) < error(np.round(kernel / scales) * scales) / 2
+
+
+def test_the_coarsest_rounding_still_loads(rounding):
+    model = rounding.at(1e-3)
+    dead = replace(model, ranges=model.ranges | {name: (0.0, 1e-6) for name in model.ranges if "fire5/sq" in name})
+    assert load(export(dead), 1).get_input_details()
+
+
+def test_second_order_pruning_beats_magnitude_with_as_many_zeros(trained, examples, distance):
+    pruning = Pruning(trained, examples[:80])
+    pruned = pruning.at(pruning.lambda_for(0.6))
+    corrected, zeros = pruning.corrected(pruned), {name: np.mean(k == 0) for name, k in pruned.kernels.items()}
+    smallest = {n: k * (np.abs(k) > np.quantile(np.abs(k), zeros[n])) for n, k in trained.kernels.items()}
+    assert distance(corrected) < distance(pruned) < distance(trained.with_weights(smallest)) / 3
+    assert all(np.array_equal(corrected.kernels[name] == 0, kernel == 0) for name, kernel in pruned.kernels.items())
+    assert zeros["conv1"] < zeros["fire9/expand3x3"] - 0.2  # One λ takes most where it matters least.
+
+
+@pytest.mark.parametrize("count", [3, 8, 64])
+def test_clusters_count_zero_keep_it_and_beat_even_ones(coupled, count):
+    kernel, moments = coupled
+    kernel = kernel * (np.abs(kernel) > 0.1)
+    clusterer = Clusterer(moments, count)
+    shared, _, scales, _ = clusterer(clusterer.begun(kernel, np.zeros(30), 1e-6), 1e-6)
+
+    def loss(other):
+        error = (other - kernel)[0, 0]
+        return np.trace(error.T @ moments.covariance[0] @ error @ moments.fisher)
+
+    assert count / 2 < value_count(shared) <= count and not shared[kernel == 0].any()
+    assert np.allclose(shared / scales, np.round(shared / scales), atol=1e-4)
+    assert loss(shared) < loss(evenly_clustered(Conv("a", ("input",)), kernel, count)) / 2
+
+
+def test_moments_that_follow_fewer_and_rescaled_channels_are_those_measured_on_them(examples):
+    model, rng = residual_detector(), np.random.default_rng(0)
+    chosen = {"block0/expand": np.arange(4, channel_groups(model)["block0/expand"].size)}
+    thin = with_channels(model, chosen)
+    gains = feasible_gains(thin, {name: rng.uniform(0.7, 1.4, len(bias)) for name, bias in thin.biases.items()})
+    statistics = LayerStatistics(model, examples[:8])
+    unmeasured = statistics.follow(kept_channels(model, chosen), {}).follow({}, gains)
+    statistics.moments(model)
+    carried = statistics.follow(kept_channels(model, chosen), {}).follow({}, gains).moments(thin)
+    measured = unmeasured.moments(rescale(thin, gains))
+    for name in ("down0", "block0/spread", "block0/project"):  # Later ones read what the lost channels fed.
+        assert np.allclose(carried[name].mean, measured[name].mean, atol=1e-4)
+        assert np.allclose(carried[name].covariance, measured[name].covariance, atol=0.01)
+
+
+def test_a_channel_that_seems_insensitive_is_not_left_with_huge_weights_on_it(narrow):
+    sensitivity = {name: np.ones(len(bias)) for name, bias in narrow.biases.items()}
+    sensitivity["conv1"][0] = 1e-4
+    peaks = np.abs(rescale(narrow, sensitivity_gains(narrow, sensitivity)).kernels["fire2/squeeze1x1"]).max((0, 1, 3))
+    assert peaks[0] < 2.1 * np.median(peaks)

@@ -12,7 +12,6 @@ import numpy as np
 
 from compress.graph.model import Model
 from compress.lite.heads.yolo import YoloOutputs
-from compress.lite.inspection import download_bytes
 from compress.lite.splice import spliced
 from compress.tasks.task import Task, Tensors
 
@@ -63,9 +62,6 @@ class DropIn(Task, frozen=True, kw_only=True):
     def export(self, model: Model, with_postprocess: bool) -> bytes:
         in_floats = self.float_activations and model.scales
         return spliced(self.shell, self.joints, replace(model, ranges={}) if in_floats else model)
-
-    def overhead(self) -> int:
-        return download_bytes(self.shell)
 
     def layer_names(self, model: Model) -> list[str]:
         return []
