@@ -91,7 +91,9 @@ class RunFlags(ScoringFlags):
     crop_size: Size | None = flag(None, values.size, "The size of a training picture. By default fitted.")
     context: float = flag(_AUGMENTATION.context, number(), "Pixels kept around an object. 0 trains on plain crops.")
     background: float = flag(_AUGMENTATION.background, number(0, 1), "The share of windows not placed on an object.")
-    zoom: float = flag(_AUGMENTATION.zoom, number(1, 4), "The most that a window is enlarged or shrunk.")
+    zoom: float | None = flag(
+        None, number(1, 4), "The most that a window is enlarged or shrunk. By default 1.5, or 1.25 for squeezedet."
+    )
     corruption: float = flag(
         _AUGMENTATION.corruption, number(0, 1), "The chance of each change of brightness, contrast, colour and blur."
     )

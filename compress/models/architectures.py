@@ -14,6 +14,7 @@ from compress.graph.sketch import Sketch, random_kernel
 from compress.models import caffe, darknet, mobilenetv4, squeezedet, squeezenet, yolo
 from compress.models.layout import Layout
 from compress.tasks.convdet.task import ConvDet, head_of
+from compress.training.recipe import Augmentation
 
 
 class Backbone(NamedTuple):
@@ -30,6 +31,7 @@ class Architecture(NamedTuple):
     backbone: Backbone
     head: int = 3  # the side of its kernel
     frozen: int = 1  # how many of the first convolutions are left alone, if they come trained
+    zoom: float = Augmentation.zoom
     has_scales: bool = False
     shared_classes: bool = False
     input_size: tuple[int, int] | None = None  # None: fitted to the data
@@ -43,6 +45,7 @@ ARCHITECTURES = {
         backbone=Backbone(mobilenetv4.with_imagenet, (".safetensors",), mobilenetv4.WEIGHTS.cached),
         head=1,
         frozen=3,
+        zoom=1.5,
         has_scales=True,
         shared_classes=True,
     ),

@@ -19,7 +19,7 @@ from compress.errors import InputError
 from compress.graph.model import NO_LICENCE, Model
 from compress.lite.export import export
 from compress.lite.picture_input import Framing
-from compress.models.architectures import is_standardised
+from compress.models.architectures import ARCHITECTURES, is_standardised
 from compress.reports.detections import Pictures
 from compress.stages.settings import Settings
 from compress.stages.start import Beginning, crop_size_for, starting_model
@@ -46,8 +46,9 @@ class Plan:
 
     @property
     def recipe(self) -> Recipe:
-        recipe = self.settings.recipe
-        return replace(recipe, augmentation=replace(recipe.augmentation, canvas=self.crop_size))
+        recipe, kind = self.settings.recipe, ARCHITECTURES.get(self.start.model.architecture)
+        zoom = self.settings.zoom or (kind or recipe.augmentation).zoom
+        return replace(recipe, augmentation=replace(recipe.augmentation, canvas=self.crop_size, zoom=zoom))
 
     @property
     def framing(self) -> Framing:

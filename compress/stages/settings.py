@@ -53,6 +53,7 @@ class Settings:
     smaller_sizes: tuple[int, ...] = ()  # than the budget's, falling: each gets a model too
     recipe: Recipe = field(default_factory=Recipe)
     frozen: int | None = None
+    zoom: float | None = None
     backbone_rate: float = 0.3
     bfloat16: bool = True
     distil: bool = True
