@@ -11,8 +11,10 @@ from compress.data.pictures import Size, picture_size
 
 # Each is for a model with one head at stride 16, and then for one that can have another at stride 8.
 _SMALL_OBJECT = 36, 18  # pixels: two cells of the finest head and a little more
+_MOST_SCALE = 1, 2  # how far a picture may be enlarged for their sake
 _CROP = (448, 224), (320, 256)
 
+_ALIKE_SHAPES, _MOST = 0.15, 0.6  # how far aspect ratios may differ, and a share of the pictures
 _FINE_OBJECT = 40  # pixels, below which an object is for stride 8
 _FINE_SHARE = 0.2  # of the objects, from which stride 8 gets a head
 _FEWEST_PIXELS, _MOST_PIXELS = 256 * 256, 1248 * 384
@@ -30,13 +32,15 @@ class Shapes:
         self._shares, self._labels = shares[labels != IGNORED], labels[labels != IGNORED]
 
     def input_size(self, stride: int, has_scales: bool = False) -> Size:
-        """The typical picture, scaled down for as long as nine objects in ten stay easy to see."""
+        """The typical picture, scaled so that nine objects in ten are just easy to see."""
         typical = np.median(self._pictures, 0)
+        alike = np.abs(np.diff(np.log(self._pictures / typical))) < _ALIKE_SHAPES
+        if has_scales and alike.mean() < _MOST:  # With no usual shape, one between them all distorts least.
+            typical = np.exp(np.log(self._pictures).mean(0))
         small = np.quantile(_sides(self._shares * typical), 0.1)
-        pixels = np.clip(
-            typical.prod() * (_SMALL_OBJECT[has_scales] / max(small, 1)) ** 2, _FEWEST_PIXELS, _MOST_PIXELS
-        )
-        return _whole(typical * min(1, np.sqrt(pixels / typical.prod())), stride)
+        wanted = min(_SMALL_OBJECT[has_scales] / max(small, 1), _MOST_SCALE[has_scales])
+        least, most = (np.sqrt(pixels / typical.prod()) for pixels in (_FEWEST_PIXELS, _MOST_PIXELS))
+        return _whole(typical * np.clip(wanted, min(least, 1), most), stride)
 
     def strides(self, input_size: Size) -> tuple[int, ...]:
         """Of the heads that the objects need."""
