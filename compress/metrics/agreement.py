@@ -72,9 +72,15 @@ def detection_gaps(pairings: Sequence[Pairing]) -> list[float]:
 
 
 def relative_error(ours: Sequence[np.ndarray], theirs: Sequence[np.ndarray]) -> float:
-    """Of one picture's outputs: the root mean square of each one's error over its spread, at most 1, averaged."""
+    """Of one picture's outputs: the root mean square of each one's error over its spread, at most 1, averaged.
+
+    Whole numbers, such as a mask's classes, are right or wrong.
+    """
     errors = []
     for own, wanted in zip(ours, theirs, strict=True):
+        if wanted.dtype.kind != "f" and own.shape == wanted.shape:
+            errors.append(np.mean(own != wanted))
+            continue
         wanted = wanted.astype(float)
         spread = wanted.std() or np.abs(wanted).max(initial=0) or 1.0
         errors.append(np.sqrt(np.square(own - wanted).mean()) / spread if own.shape == wanted.shape else 1.0)

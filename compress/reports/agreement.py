@@ -33,11 +33,13 @@ class Comparison(NamedTuple):
     gaps: Sequence[float]  # how far it is from the original in each picture
     shown: Callable[[int], Row] = lambda _: {}  # what both say of a picture
     top1: float | None = None
+    sure_score: float | None = None  # from which the original's detections stand for objects
 
     def row(self, samples: Sequence[Sample]) -> Row:
         worst = [i for i in np.argsort(self.gaps, kind="stable")[::-1][:MOST_DIFFERENT].tolist() if self.gaps[i] > 0]
         row = {"agreement": self.agreement, "differences": [{"picture": samples[i].id} | self.shown(i) for i in worst]}
-        return row if self.top1 is None else row | {"top1": self.top1}
+        more = {"top1": self.top1, "sure_score": self.sure_score}
+        return row | {key: value for key, value in more.items() if value is not None}
 
 
 def meaning_of(task: DropIn, original: ModelFile) -> str:
@@ -46,7 +48,7 @@ def meaning_of(task: DropIn, original: ModelFile) -> str:
         return "a file's average precision, with the original's sure detections as the labels"
     if isinstance(task, Classifier):
         return "the share of pictures in which a file's best class is the original's"
-    return "100 less the error of a file's outputs, in percent of their spread"
+    return "100 less the error of a file's outputs, in percent of their spread, or the share of them that are equal if they are classes"
 
 
 def score_of(task: DropIn, file: bytes, pictures: Pictures) -> float:
@@ -78,7 +80,7 @@ def comparisons(task: DropIn, models: Sequence[ModelFile], pictures: Pictures) -
             )
 
         pairings = _answers(files, pictures, paired)
-        return [Comparison(metrics.detection_agreement(each), metrics.detection_gaps(each)) for each in pairings]
+        return list(map(_of_pairings, pairings))
     errors = _answers(files, pictures, metrics.relative_error)
     return [Comparison(100 * (1 - float(np.mean(each))), each) for each in errors]
 
@@ -98,6 +100,11 @@ def _answers(files: Sequence[ModelFile], pictures: Pictures, compare: Callable[.
         return list(zip(*rows, strict=True))
 
 
+def _of_pairings(pairings: Sequence[metrics.Pairing]) -> Comparison:
+    agreement, gaps = metrics.detection_agreement(pairings), metrics.detection_gaps(pairings)
+    return Comparison(agreement, gaps, sure_score=round(metrics.sure_score(pairings), 3))
+
+
 def _of_boxes(ours: Sequence[Detections], theirs: Sequence[Detections], labels: Sequence[str]) -> Comparison:
     pairings = list(map(metrics.paired_boxes, ours, theirs))
     sure = metrics.sure_score(pairings)
@@ -110,7 +117,7 @@ def _of_boxes(ours: Sequence[Detections], theirs: Sequence[Detections], labels: 
     def shown(picture: int) -> Row:
         return {"original": listed(theirs[picture]), "model": listed(ours[picture])}
 
-    return Comparison(metrics.detection_agreement(pairings), metrics.detection_gaps(pairings), shown)
+    return _of_pairings(pairings)._replace(shown=shown)
 
 
 def _of_classes(task: Classifier, files: Sequence[ModelFile], pictures: Pictures) -> list[Comparison]:

@@ -3,6 +3,7 @@
 from statistics import mean
 
 from compress.lite.runtimes import RUNTIME_DOWNLOADS
+from compress.metrics.agreement import SURE
 from compress.reports.tables import BASELINES, Row, as_text, baseline_of, interval, kb, models_table, named, smaller_by
 
 _METRICS = {
@@ -49,6 +50,11 @@ def _against(row: Row, baseline: Row) -> list[str]:
         lines.append(f"Its top-1 is {row['top1']:.1f}%, and that of {other} {baseline['top1']:.1f}%.")
     if "agreement" in row:
         lines.append(f"Its agreement with {other} is {row['agreement']:.1f}%.")
+    if row.get("sure_score", SURE) < SURE:
+        lines.append(
+            f"The original finds little in these pictures, so that counts its guesses down to {row['sure_score']:.2f}. "
+            "Pictures more like the app's give a truer figure, and a better model."
+        )
     return lines
 
 

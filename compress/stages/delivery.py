@@ -1,6 +1,6 @@
 """From the stages' models to files with tuned thresholds, the choice among them, and the figures of a report."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -33,10 +33,15 @@ class Delivery(NamedTuple):
     report: Row
 
 
-def named_results(plan: Plan, results: Iterable[Result]) -> dict[str, Result]:
+def named_results(plan: Plan, results: list[Result]) -> dict[str, Result]:
     """Those that get a row."""
     rows = ((row_name(plan.settings, result.stage, result.max_size), result) for result in results)
-    return {name: result for name, result in rows if name and (name != "float" or name == plan.baseline)}
+    named = {name: result for name, result in rows if name}
+    if not isinstance(plan, OutsidePlan):
+        return named
+    # The original's row stands for the float model, and for a stage that found nothing to do.
+    idle = named.pop("float").model.digest
+    return {name: each for name, each in named.items() if each.model.digest != idle or each.stage == results[-1].stage}
 
 
 def file_of(plan: Plan, name: str, model: Model) -> ModelFile:

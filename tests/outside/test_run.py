@@ -32,7 +32,7 @@ def test_a_keras_classifier_is_scored_on_its_folders(run, keras_model, tmp_path)
     keras_model.save(tmp_path / "m.keras")
     report = run("--max_size=12KB", *FLAGS, weights="m.keras").json
     original, int8, *_, small = report["models"]
-    assert [row["name"] for row in report["models"]] == ["original", "int8", "slim", "quantize"]
+    assert [row["name"] for row in report["models"]] == ["original", "int8", "quantize"]
     assert small["download_bytes"] <= 12_000 < 0.6 * int8["download_bytes"]
     assert original["top1"] > 90 and small["top1"] > 90 and small["map"] is None
     assert outward(shipped(tmp_path)) == outward(shipped(tmp_path, "original"))

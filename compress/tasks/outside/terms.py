@@ -14,7 +14,7 @@ from compress.tasks.task import Tensors
 
 xp = tf.experimental.numpy
 RIVALS = 100  # Only about so many of a picture's anchors can become detections.
-LEAST_FLOOR = 0.02  # of the scores that count
+LEAST_FLOOR = 0.2  # Scores fade below this, about where apps stop showing them.
 BOX_CURVATURE = 10.0  # of the loss, as a sure box's edge moves by the box's size
 _TINY = 1e-9
 _NEGLECTED = 1e-4  # of the Fisher information, beyond each end of an output's range
