@@ -1,9 +1,9 @@
-PYTHON ?= $(shell for v in 3.11 3.12 3.13 3; do python$$v -c "import sys; print(sys.executable)" 2>/dev/null && break; done)
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 # Empty, for the newest libraries that pyproject.toml allows.
 CONSTRAINTS ?= constraints.txt
 
-.PHONY: run test lint bindings which-python
+.PHONY: run test lint bindings
 
 run: $(VENV)/installed
 	$(VENV)/bin/squeezedet run
@@ -19,9 +19,6 @@ lint: $(VENV)/installed
 # After a change to the schema. flatc is in conda-forge's `flatbuffers`.
 bindings:
 	flatc --python --gen-object-api --gen-onefile -o compress/lite compress/lite/metadata.fbs
-
-which-python:
-	@echo $(PYTHON)
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from absl import flags as absl
 
@@ -14,7 +14,6 @@ from compress.system.files import read_text
 
 PRESETS = Path(__file__).parent / "presets"
 _MAX_NESTING = 10
-Settings = TypeVar("Settings")
 
 
 def flag(default: Any, convert: Callable[[str], Any], about: str, clears: str | None = None) -> Any:
@@ -29,7 +28,7 @@ def presets() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.txt"))
 
 
-def parse(kind: type[Settings], arguments: Sequence[str]) -> tuple[Settings, list[str]]:
+def parse[Settings](kind: type[Settings], arguments: Sequence[str]) -> tuple[Settings, list[str]]:
     """The settings, and the arguments that are not flags."""
     defined, specs = absl.FlagValues(), {spec.name: spec for spec in fields(kind)}  # type: ignore[arg-type]
     for name, spec in specs.items():

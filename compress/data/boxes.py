@@ -20,17 +20,17 @@ class Detections:
     labels: np.ndarray  # [n], indices into the detector's classes
     scores: np.ndarray  # [n]
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Detections":
+    def __getitem__(self, which: np.ndarray | slice) -> Detections:
         return Detections(self.boxes[which], self.labels[which], self.scores[which])
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def scaled(self, size: tuple[int, int]) -> "Detections":
+    def scaled(self, size: tuple[int, int]) -> Detections:
         """From fractions of a picture's sides to its pixels."""
         return Detections(self.boxes * np.tile(size, 2), self.labels, self.scores)
 
-    def relabelled(self, labels: np.ndarray) -> "Detections":
+    def relabelled(self, labels: np.ndarray) -> Detections:
         """With label i changed to `labels[i]`, and left out where that is negative."""
         return Detections(self.boxes, labels[self.labels], self.scores)[labels[self.labels] >= 0]
 

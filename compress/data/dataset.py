@@ -69,7 +69,7 @@ class Dataset:
     def has_boxes(self) -> bool:
         return self.metric not in ("top1", "agreement")
 
-    def without_labels(self) -> "Dataset":
+    def without_labels(self) -> Dataset:
         samples = tuple(replace(sample, labels=()) for sample in self.samples)
         return replace(self, format="pictures", metric="agreement", classes=(), samples=samples)
 
@@ -81,7 +81,7 @@ class Dataset:
             for sample in samples
         )
 
-    def in_order_of(self, classes: Sequence[str]) -> "Dataset | None":
+    def in_order_of(self, classes: Sequence[str]) -> Dataset | None:
         """With these classes in this order, or None unless they are its own, but for any that have no label."""
         places = [class_index(self.classes, name) for name in classes]
         ordered = tuple(self.classes[place] for place in places if place is not None)

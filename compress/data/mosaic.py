@@ -62,7 +62,7 @@ class Mosaics:
         real = labels != IGNORED
         self._aim(picture[real], boxes[real], rarity(labels[real], len(classes))[labels[real]])
 
-    def focused(self, focus: Focus) -> "Mosaics":
+    def focused(self, focus: Focus) -> Mosaics:
         """The same pictures, with windows placed by `focus`."""
         parts = []
         for (picture, boxes, weight), share in zip(focus, (1 - _FALSE_ALARMS, _FALSE_ALARMS), strict=True):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -19,8 +19,6 @@ from compress.system.names import printable
 
 MAX_LABEL_BYTES = 10_000_000  # of a file that describes one picture
 Box = tuple[float, float, float, float]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Entry(NamedTuple):
@@ -56,7 +54,7 @@ class Reading:
             for what, count in self._mends.items()
         )
 
-    def each(self, items: Iterable[Item], read: Callable[[Item], Result]) -> list[Result]:
+    def each[Item, Result](self, items: Iterable[Item], read: Callable[[Item], Result]) -> list[Result]:
         """`read` of every item that has no fault. Faults are kept, so that one does not hide the next."""
         results = []
         for item in items:

@@ -22,11 +22,11 @@ class Seen:
     _rows: bytes = field(default=b"", repr=False)
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Seen":
+    def of(cls, samples: Sequence[Sample]) -> Seen:
         return cls(_sorted(fingerprints(samples).tobytes()))
 
     @classmethod
-    def from_bytes(cls, stored: bytes) -> "Seen":
+    def from_bytes(cls, stored: bytes) -> Seen:
         inflater = zlib.decompressobj()
         try:
             rows = inflater.decompress(stored[len(_MAGIC) :], MAX_FILES * FINGERPRINT.itemsize)
@@ -51,7 +51,7 @@ class Seen:
     def __len__(self) -> int:
         return len(self._rows) // FINGERPRINT.itemsize
 
-    def __or__(self, other: "Seen") -> "Seen":
+    def __or__(self, other: Seen) -> Seen:
         return Seen(_sorted(self._rows + other._rows))
 
 

@@ -33,7 +33,7 @@ class Model:
     nodes: tuple[Node, ...]  # in running order
     outputs: tuple[str, ...]
     input_size: tuple[int, int]  # width, height
-    task: "Task"  # what the outputs mean
+    task: Task  # what the outputs mean
     kernels: Arrays  # float32 [height, width, in, out], by layer
     biases: Arrays
     constants: Arrays = field(default_factory=dict)
@@ -118,12 +118,12 @@ class Model:
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
-    def with_weights(self, kernels: Arrays, biases: Arrays | None = None) -> "Model":
+    def with_weights(self, kernels: Arrays, biases: Arrays | None = None) -> Model:
         """A float model with these layers replaced."""
         kernels, biases = {**self.kernels, **kernels}, {**self.biases, **(biases or {})}
         return replace(self, kernels=_float32(kernels), biases=_float32(biases), scales={}, ranges={})
 
-    def in_float(self) -> "Model":
+    def in_float(self) -> Model:
         return self.with_weights({})
 
 

@@ -89,12 +89,12 @@ class Node(msgspec.Struct, frozen=True, tag_field="op", tag=str.lower, omit_defa
     def write(self, output: Shape, *inputs: Shape) -> LiteWrite:
         return LiteWrite(self.LITE[0])
 
-    def parts(self) -> Sequence["Node"]:
+    def parts(self) -> Sequence[Node]:
         """The nodes that stand for it in a .tflite file."""
         return [self]
 
     @classmethod
-    def read(cls, operator: LiteRead) -> Sequence["Node"]:
+    def read(cls, operator: LiteRead) -> Sequence[Node]:
         return [cls(operator.outputs[0], operator.inputs[:1])]
 
     def channels(self, ties: Ties, width: int, *inputs: np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ class Node(msgspec.Struct, frozen=True, tag_field="op", tag=str.lower, omit_defa
     def passes_gain(self, *widths: int) -> bool:
         return self.PASSES_GAIN
 
-    def narrowed(self, kept: np.ndarray) -> "Node":
+    def narrowed(self, kept: np.ndarray) -> Node:
         """This node once its first input has only the channels marked in `kept`."""
         return self
 

@@ -37,26 +37,26 @@ class Grid:
     axis: int = 0  # of the channels, where there is a scale for each
 
     @staticmethod
-    def spanning(low: float, high: float) -> "Grid":
+    def spanning(low: float, high: float) -> Grid:
         scale = (high - low) / 255
         return Grid(scale, round(-128 - low / scale))
 
 
 @dataclass(frozen=True)
 class Tensor:
-    builder: "Builder"
+    builder: Builder
     index: int
     shape: tuple[int, ...]
     dtype: np.dtype
     grid: Grid | None = None
 
-    def __add__(self, other: Any) -> "Tensor":
+    def __add__(self, other: Any) -> Tensor:
         return self.builder.pairwise("ADD", self, other)
 
-    def __sub__(self, other: Any) -> "Tensor":
+    def __sub__(self, other: Any) -> Tensor:
         return self.builder.pairwise("SUB", self, other)
 
-    def __mul__(self, other: Any) -> "Tensor":
+    def __mul__(self, other: Any) -> Tensor:
         return self.builder.pairwise("MUL", self, other)
 
 

@@ -36,7 +36,7 @@ def check_forward(anatomy: Anatomy, inputs: Sequence[np.ndarray]) -> None:
         try:
             ours = run_nodes(nodes, given, plain_step(anatomy.whole))
             same = all(_near(np.asarray(ours[str(i)]), theirs(i), stored.range(i), hybrid) for i in operator.outputs)
-        except (tf.errors.OpError, ValueError, TypeError):
+        except tf.errors.OpError, ValueError, TypeError:
             same = False
         if not same:
             name = (stored.graph.tensors[operator.outputs[0]].name or b"").decode(errors="replace")[-60:]

@@ -79,7 +79,7 @@ class _Reader:
         else:
             try:
                 nodes = self._from_table(operator)
-            except (Unsupported, ValueError):
+            except Unsupported, ValueError:
                 nodes = self._carried(operator)
             self.names |= {index: str(index) for index in operator.outputs}
         for index in operator.outputs:

@@ -108,7 +108,7 @@ class LiteDetector(LiteModel):
         outputs = self.answer(pixels)
         try:
             found = self.interface.decoder.detect(outputs, threshold)
-        except (ValueError, IndexError, TypeError, OverflowError):
+        except ValueError, IndexError, TypeError, OverflowError:
             shapes = ", ".join(str(list(output.shape)) for output in outputs)
             raise InputError(
                 f"{self._name}: its outputs ({shapes}) are not what its metadata or their shapes say. "

@@ -29,7 +29,7 @@ class Axis(NamedTuple):
     passed: np.ndarray  # [this one, an earlier one]: how much of that error it makes up for
 
     @staticmethod
-    def of(matrix: np.ndarray) -> "Axis":
+    def of(matrix: np.ndarray) -> Axis:
         turned = matrix[..., ::-1, ::-1]
         root = np.linalg.cholesky(turned) if matrix.ndim == 3 else scipy.linalg.cholesky(turned, lower=True)
         root = root[..., ::-1, ::-1]

@@ -20,7 +20,7 @@ class Levels:
     high: int
 
     @staticmethod
-    def of(bits: int, scale: ArrayLike) -> "Levels":
+    def of(bits: int, scale: ArrayLike) -> Levels:
         return Levels(np.array(scale, np.float32, ndmin=1), max(-127, -(2 ** (bits - 1))), 2 ** (bits - 1) - 1)
 
 

@@ -41,7 +41,7 @@ class Moments:
     def sensitivity(self) -> np.ndarray:
         return self.fisher.diagonal()
 
-    def followed(self, read: np.ndarray, gain: np.ndarray, channels: int, fisher: np.ndarray) -> "Moments":
+    def followed(self, read: np.ndarray, gain: np.ndarray, channels: int, fisher: np.ndarray) -> Moments:
         """Once the layer has only those it `read` of its input `channels`, times their `gain`. It is not in blocks."""
         groups, count = self.mean.shape
         if groups > 1:  # Whole groups go, if any.
@@ -53,7 +53,7 @@ class Moments:
         gain = np.tile(gain.reshape(len(mean), -1), taps)
         return Moments(mean * gain, covariance * gain[:, None] * gain[..., None], fisher)
 
-    def blocks(self) -> list[tuple[slice, "Moments"]]:
+    def blocks(self) -> list[tuple[slice, Moments]]:
         """Rows of the flattened kernel, with their moments. Blocks are taken not to vary together."""
         if not self.in_blocks:
             return [(slice(None), self)]
@@ -126,7 +126,7 @@ class LayerStatistics:
     def sensitivity(self) -> dict[str, np.ndarray]:
         return {name: fisher.diagonal() for name, fisher in self._fisher.items()}
 
-    def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> "LayerStatistics":
+    def follow(self, kept: Mapping[str, np.ndarray], gains: Mapping[str, np.ndarray]) -> LayerStatistics:
         """Those of the same model with only the `kept` channels of some layers, or those scaled by `gains`."""
         other = copy(self)
         other._turned, other._fisher, other._widths, other._moments = {}, {}, {}, {}
@@ -170,7 +170,7 @@ class LayerStatistics:
         return inputs.model
 
     def _measured(
-        self, layer: Layer, inputs: "_Inputs", with_errors: bool = True
+        self, layer: Layer, inputs: _Inputs, with_errors: bool = True
     ) -> tuple[Moments, np.ndarray, np.ndarray]:
         """A layer's moments, its mean error [groups, 1, out], and the covariance of its inputs with that error."""
         (kernel, bias), sampled = inputs.model.weights_of(layer), self._sampled[layer.name]

@@ -14,9 +14,9 @@ class PrecisionRecall:
     """A step is a fall of the score threshold to the next hit. The tables are [steps, pictures] of what it adds."""
 
     objects: np.ndarray  # [pictures]
-    hits: "csr_array"  # the detections that recall is counted by
-    right: "csr_array"
-    wrong: "csr_array"
+    hits: csr_array  # the detections that recall is counted by
+    right: csr_array
+    wrong: csr_array
 
     def weighted(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Hits so far, and precision, each [n, steps], for n ways [pictures, n] of counting the pictures."""

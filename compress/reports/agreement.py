@@ -48,7 +48,10 @@ def meaning_of(task: DropIn, original: ModelFile) -> str:
         return "a file's average precision, with the original's sure detections as the labels"
     if isinstance(task, Classifier):
         return "the share of pictures in which a file's best class is the original's"
-    return "100 less the error of a file's outputs, in percent of their spread, or the share of them that are equal if they are classes"
+    return (
+        "100 less the error of a file's outputs, in percent of their spread, or the share of them that are equal if "
+        "they are classes"
+    )
 
 
 def score_of(task: DropIn, file: bytes, pictures: Pictures) -> float:
@@ -106,7 +109,7 @@ def _of_pairings(pairings: Sequence[metrics.Pairing]) -> Comparison:
 
 
 def _of_boxes(ours: Sequence[Detections], theirs: Sequence[Detections], labels: Sequence[str]) -> Comparison:
-    pairings = list(map(metrics.paired_boxes, ours, theirs))
+    pairings = list(map(metrics.paired_boxes, ours, theirs, strict=True))
     sure = metrics.sure_score(pairings)
 
     def listed(found: Detections) -> list[Row]:

@@ -63,7 +63,7 @@ class Plan:
         """The pictures that a model has learnt from once a stage has run."""
         return seen_by(self.start.model) | Seen.of(self.train.samples)
 
-    def for_budget(self, budget: Budget) -> "Plan":
+    def for_budget(self, budget: Budget) -> Plan:
         """The same for one of its sizes. It shares the decoded pictures."""
         plan = copy(self)
         plan.settings, plan.mosaics = replace(self.settings, budget=budget), self.mosaics

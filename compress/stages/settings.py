@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from compress.budget.limits import Budget
 from compress.budget.settings import SearchSettings
@@ -10,8 +10,6 @@ from compress.errors import InputError
 from compress.methods.settings import MethodSettings
 from compress.stages import FURTHER_SIZE_TIME, STAGES, TRAIN_SHARE
 from compress.training.recipe import Length, Recipe
-
-Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class Settings:
     search: SearchSettings = field(default_factory=SearchSettings)
 
     @staticmethod
-    def of(given: Mapping[str, Any], has_weights: bool) -> "Settings":
+    def of(given: Mapping[str, Any], has_weights: bool) -> Settings:
         """From flags by name, where None means the default. Bad combinations are refused."""
         given = {name: value for name, value in given.items() if value is not None}
         asked = given.pop("max_size", ())
@@ -127,7 +125,7 @@ def row_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _filled(defaults: Part, given: Mapping[str, Any]) -> Part:
+def _filled[Part](defaults: Part, given: Mapping[str, Any]) -> Part:
     changes = {}
     for spec in fields(defaults):  # type: ignore[arg-type]
         if is_dataclass(value := getattr(defaults, spec.name)):

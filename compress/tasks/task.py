@@ -19,7 +19,7 @@ Tensors = Sequence[Any]  # one for each of a model's outputs
 class Objective(Protocol):
     """What training minimises."""
 
-    def targets(self, example: "Example") -> Sequence[np.ndarray]: ...
+    def targets(self, example: Example) -> Sequence[np.ndarray]: ...
 
     def loss(self, outputs: Tensors, targets: Tensors, taught: Tensors | None) -> tuple[Any, Any]:
         """A sum over the batch, and the count that it is to be divided by. `taught` are a teacher's outputs."""
@@ -43,7 +43,7 @@ class Task(msgspec.Struct, frozen=True, tag_field="task", tag=str.lower):
 
         return tf.add_n([tf.nn.l2_loss(ours - theirs) for ours, theirs in zip(outputs, taught, strict=True)])
 
-    def objective(self, model: Model, recipe: "Recipe") -> Objective:
+    def objective(self, model: Model, recipe: Recipe) -> Objective:
         return Distillation(model)
 
     def output_ranges(self, model: Model, outputs: Sequence[Tensors]) -> dict[str, tuple[float, float]]:
@@ -60,7 +60,7 @@ class Task(msgspec.Struct, frozen=True, tag_field="task", tag=str.lower):
         """Of the file's layers, in order. The file itself carries none."""
         return [layer.name for layer in model.layers]
 
-    def score(self, file: bytes, pictures: "Pictures") -> float:
+    def score(self, file: bytes, pictures: Pictures) -> float:
         """How good the file is on these pictures, in percent."""
         raise NotImplementedError
 
@@ -71,7 +71,7 @@ class Distillation:
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def targets(self, example: "Example") -> Sequence[np.ndarray]:
+    def targets(self, example: Example) -> Sequence[np.ndarray]:
         return ()
 
     def loss(self, outputs: Tensors, targets: Tensors, taught: Tensors | None) -> tuple[Any, Any]:

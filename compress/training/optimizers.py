@@ -20,7 +20,7 @@ def flattened(tensors: Tensors) -> tf.Tensor:
 
 
 def unflattened(vector: tf.Tensor, shapes: Sequence[Shape]) -> list[tf.Tensor]:
-    return list(map(tf.reshape, tf.split(vector, list(map(math.prod, shapes))), shapes))
+    return list(map(tf.reshape, tf.split(vector, list(map(math.prod, shapes))), shapes, strict=True))
 
 
 class Momentum:
@@ -77,7 +77,7 @@ class Soap(Adam):
         tf.cond((step < 40) | (step % self._OBSERVE_EVERY == 0), lambda: self._observe(gradients), lambda: None)
         bases = [[axis.basis.read_value() for axis in axes] for axes in self._axes]
         turned = super().directions(flattened(self._turned(gradients, bases)), step)
-        return list(map(tf.reshape, self._turned(turned, bases, back=True), self._shapes))
+        return list(map(tf.reshape, self._turned(turned, bases, back=True), self._shapes, strict=True))
 
     def _observe(self, gradients: Tensors) -> None:
         for gradient, axes in zip(gradients, self._axes, strict=True):

@@ -9,7 +9,7 @@ class Length(NamedTuple):
     seconds: float = 0.0  # in place of steps
 
     @staticmethod
-    def of(seconds: float) -> "Length":
+    def of(seconds: float) -> Length:
         return Length(None, round(seconds, 3)) if seconds else Length(0)
 
 
@@ -41,12 +41,12 @@ class Recipe:
     augmentation: Augmentation = field(default_factory=Augmentation)
     seed: int = 0
 
-    def for_trained(self) -> "Recipe":
+    def for_trained(self) -> Recipe:
         """For a detector that has learnt enough to choose its own anchors."""
         aligned = replace(self, loss="aligned", anchors_per_object=2 * self.anchors_per_object)
         return aligned if self.loss == "quality" else self
 
-    def for_new_head(self) -> "Recipe":
+    def for_new_head(self) -> Recipe:
         """Its first gradients are noise, and would undo what a backbone knows."""
         return replace(self, hold=0.2, thaw=200)
 

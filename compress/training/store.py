@@ -20,11 +20,11 @@ class Course(msgspec.Struct, frozen=True):
     map: list[tuple[int, float]]
 
     @staticmethod
-    def of(losses: list[float], maps: list[tuple[int, float]], seconds: float) -> "Course":
+    def of(losses: list[float], maps: list[tuple[int, float]], seconds: float) -> Course:
         chunks = np.array_split(np.array(list(enumerate(losses, 1))), min(_LOSS_POINTS, len(losses)) or 1)
         return Course(len(losses), seconds, [chunk.mean(0).round(4).tolist() for chunk in chunks if len(chunk)], maps)
 
-    def then(self, later: "Course") -> "Course":
+    def then(self, later: Course) -> Course:
         loss = self.loss + [(self.steps + step, value) for step, value in later.loss]
         maps = self.map + [(self.steps + step, value) for step, value in later.map]
         return Course(self.steps + later.steps, self.seconds + later.seconds, loss, maps)

@@ -39,5 +39,5 @@ def _yaml_names(path: Path) -> tuple[str, ...]:
         text = yaml.load(read_text(path, _MAX_BYTES), yaml.BaseLoader)  # All text, so that `no` stays a name.
         names = msgspec.convert(text, _Names, str_keys=True).names
         return tuple(names[i] for i in range(len(names)))
-    except (yaml.YAMLError, ValueError, KeyError, RecursionError):
+    except yaml.YAMLError, ValueError, KeyError, RecursionError:
         raise InputError(f"{path}: no `names` in it, as a list or numbered from 0. Give the model's own.") from None

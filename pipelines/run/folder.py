@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -16,7 +15,6 @@ from compress.system.outputs import Outputs
 
 FLAGS = "flags.txt"
 SPLITS = {name: f"splits/{name}.txt" for name in ("train", "tune", "scored")}
-Stored = TypeVar("Stored")
 
 
 class RunFolder:
@@ -37,13 +35,13 @@ class RunFolder:
         with lock:
             yield
 
-    def read(self, name: str, kind: type[Stored]) -> Stored | None:
+    def read[Stored](self, name: str, kind: type[Stored]) -> Stored | None:
         """One of the run's own JSON files, or None if it is not there."""
         if not (path := self.path / name).exists():
             return None
         try:
             return msgspec.json.decode(read_text(path), type=kind)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InputError(f"{path} is damaged. Delete it, and what it recorded will be done again.") from None
 
     def write(self, name: str, record: object) -> None:

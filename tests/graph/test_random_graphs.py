@@ -75,7 +75,7 @@ def test_writing_and_reading_back_changes_nothing(model, tmp_path):
     file = export(model)
     read = read_back(file, model)
     assert [type(node) for node in read.nodes] == [type(node) for node in model.nodes]
-    assert all(map(np.array_equal, read.kernels.values(), model.kernels.values()))
+    assert all(map(np.array_equal, read.kernels.values(), model.kernels.values(), strict=True))
     assert np.array_equal(in_tensorflow(read), in_tensorflow(model))
 
     file = export(calibrated(model, list(PIXELS)))

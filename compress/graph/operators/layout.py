@@ -149,7 +149,7 @@ class Reshape(Layout, frozen=True):
     LITE = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
     @classmethod
-    def between(cls, name: str, source: str, before: Shape, after: Shape) -> "Reshape":
+    def between(cls, name: str, source: str, before: Shape, after: Shape) -> Reshape:
         return cls(name, (source,), (*after[1:-1], 0 if after[-1] == before[-1] else after[-1]))
 
     def _sides(self, channels: int) -> Shape:

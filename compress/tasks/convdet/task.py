@@ -59,7 +59,7 @@ class ConvDet(Task, frozen=True):
 
         return losses.distillation_loss(head_of(model), in_a_row(outputs, losses.tf), in_a_row(taught, losses.tf))
 
-    def objective(self, model: Model, recipe: "Recipe") -> Objective:
+    def objective(self, model: Model, recipe: Recipe) -> Objective:
         from compress.tasks.convdet.losses import DetectionObjective
 
         return DetectionObjective(head_of(model, recipe.augmentation.canvas), recipe)
@@ -88,7 +88,7 @@ class ConvDet(Task, frozen=True):
 
         return super().layer_names(with_parts(model))
 
-    def score(self, file: bytes, pictures: "Pictures") -> float:
+    def score(self, file: bytes, pictures: Pictures) -> float:
         from compress.metrics.scoring import fine_map, score
         from compress.reports.rows import ModelFile
 

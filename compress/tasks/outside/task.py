@@ -41,7 +41,7 @@ class DropIn(Task, frozen=True, kw_only=True):
         """`ends` in units of the root of a loss. The `guide` ends decide what matters, and take no gradient."""
         from compress.tasks.outside import terms
 
-        return list(map(terms.against_spread, ends, guide))
+        return list(map(terms.against_spread, ends, guide, strict=True))
 
     def fisher_terms(self, model: Model, outputs: Tensors) -> Tensors:
         from compress.tasks.outside import terms
@@ -66,7 +66,7 @@ class DropIn(Task, frozen=True, kw_only=True):
     def layer_names(self, model: Model) -> list[str]:
         return []
 
-    def score(self, file: bytes, pictures: "Pictures") -> float:
+    def score(self, file: bytes, pictures: Pictures) -> float:
         from compress.reports.agreement import score_of
 
         return score_of(self, file, pictures)
