@@ -74,6 +74,20 @@ def residual_detector(int8=False, scales=2, **about):
 
 
 @cache
+def mobilenet(int8=True, postprocess=True):
+    """The default detector with random weights, at two scales. Its size leaves an odd number of cells at stride 16."""
+    from compress.methods.calibrate import calibrated
+    from compress.training.standardising import initialised
+
+    size, anchors = (112, 80), ((12, 12), (20, 14), (16, 28), (36, 30), (40, 60), (80, 50))
+    task = ConvDet(CLASSES, anchors, voting=True, shared_classes=True)
+    model = new_detector("mobilenetv4", task, size, 1, confidence=-1.0, strides=(8, 16))
+    pictures = [np.asarray(picture(size, seed)) for seed in range(4)]
+    model = initialised(model, np.stack(pictures), model.kernels)
+    return export(calibrated(model, pictures) if int8 else model, postprocess)
+
+
+@cache
 def residual(scales, postprocess=True, **about):
     return export(residual_detector(True, scales, **about), postprocess)
 

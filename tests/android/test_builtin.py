@@ -11,10 +11,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 from compress.lite.builder import Builder, Grid
 from compress.lite.runner import LiteDetector, load
-from pipelines.android.builtin import obstacle
+from pipelines.android.builtin import OPERATORS, obstacle
 from tests.android import jvm
 from tests.android.graphs import random_graph
-from tests.android.samples import ours, residual, scene
+from tests.android.samples import mobilenet, ours, residual, scene
 
 SHIPPED = [path for path in sorted(jvm.ARTIFACTS.glob("*/models/*.tflite")) if path.stem != "float"]
 COMPRESSED = [path for path in SHIPPED if path.stem != "int8"]
@@ -104,6 +104,7 @@ def test_the_apks_own_library_has_every_layer_right(arm64):
     for seed in range(25):
         assert_same_outputs(arm64, *random_graph(seed))
     assert_same_boxes(arm64, residual(2, voting=True))
+    assert_same_boxes(arm64, mobilenet())
 
 
 @pytest.mark.parametrize(
@@ -121,6 +122,15 @@ def test_fresh_exports_give_literts_boxes(sanitized, about):
 def test_residual_networks_of_several_scales_give_literts_boxes(sanitized, scales, about, postprocess):
     assert obstacle(residual(scales, postprocess, **about)) is None
     assert_same_boxes(sanitized, residual(scales, postprocess, **about))
+
+
+@pytest.mark.parametrize("postprocess", [True, False])
+def test_the_default_detector_gives_literts_boxes(sanitized, postprocess):
+    file = mobilenet(postprocess=postprocess)
+    used = {code.builtinCode for code in schema.ModelT.InitFromPackedBuf(file).operatorCodes}
+    assert used >= {OPERATORS[name] for name in ("DEPTHWISE_CONV_2D", "ADD", "RESIZE_NEAREST_NEIGHBOR", "MAX_POOL_2D")}
+    assert obstacle(file) is None
+    assert_same_boxes(sanitized, file)
 
 
 @pytest.mark.parametrize("instruction_set", [0, 1, 2])

@@ -14,7 +14,7 @@ from compress.data.pictures import read_picture, stretch
 from compress.lite.export import export
 from compress.lite.runner import LiteDetector
 from compress.models.weights import load_weights
-from tests.android.samples import ours, picture, put, ssd, unmatched
+from tests.android.samples import mobilenet, ours, picture, put, ssd, unmatched
 
 ROOT = Path(__file__).resolve().parents[2]
 SHIPPED = sorted(ROOT.glob("artifacts/**/*.tflite"))
@@ -55,6 +55,7 @@ def assert_same(mine, theirs, score):
 def test_fresh_exports_and_other_tools_files_give_the_same_boxes(mediapipe, squeezedet, tmp_path):
     turned = ssd(np.float32, b"a\nb\nc\n", ("score", "location", "number of detections", "category"), (0, 1, 2, 3))
     files = [ours(), ours(True, voting=True), ours(classes=("Straße", "信号", "a b")), turned]
+    files += [mobilenet(), mobilenet(int8=False)]
     jobs = [
         (put(tmp_path / f"{i}.tflite", file), put(tmp_path / f"{i}.png", picture(LiteDetector(file).input_size)))
         for i, file in enumerate(files)
