@@ -12,6 +12,8 @@ from weakref import WeakValueDictionary
 
 from tqdm import tqdm
 
+from compress.system.native_logs import STDERR
+
 QUIET_SECONDS = 8.0  # In a log, work in progress writes a line whenever nothing has been written for this long.
 _ELAPSED_ONLY = "{desc}: {elapsed}"
 
@@ -43,7 +45,7 @@ class Console:
 
     def say(self, message: str) -> None:
         self._last_line = time.monotonic()
-        tqdm.write(message, file=sys.stderr)
+        tqdm.write(message, file=STDERR)
 
     def bar(self, what: str, items: Iterable[Any] | None, total: int | None, **options: Any) -> tqdm:
         options = {"leave": False, "smoothing": 0.02} | options
@@ -51,8 +53,8 @@ class Console:
             from tqdm.auto import tqdm as notebook_bar
 
             made = notebook_bar(items, what, total, **options)
-        elif sys.stderr.isatty():
-            made = tqdm(items, what, total, file=sys.stderr, dynamic_ncols=True, **options)
+        elif STDERR.isatty():
+            made = tqdm(items, what, total, file=STDERR, dynamic_ncols=True, **options)
         else:
             made = _UnseenBar(items, what, total, **options)
         with self._lock:

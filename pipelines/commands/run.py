@@ -40,7 +40,8 @@ def main(flags: RunFlags, arguments: list[str]) -> int:
         inputs = stamp_of_inputs(flags)
         finished = run.read(_FINISHED, dict[str, str]) if run.outputs.owns(_FINISHED) else None
         if shared or finished != {"inputs": inputs, "outputs": stamp_of_outputs(run.path)}:
-            _run(run, flags, settings)
+            with doing("running"):  # so that no work between two bars is silent
+                _run(run, flags, settings)
             run.write(_FINISHED, {"inputs": inputs, "outputs": stamp_of_outputs(run.path)})
         report = read_report(run.path)
     if flags.json:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 
 from compress.system.progress import Console, Silent, bar, doing, reporting, say
@@ -19,6 +21,19 @@ def test_a_log_hears_of_the_innermost_work_while_it_lasts_in_plain_lines(capsys)
             wait_for("0/7")
         wait_for("exporting: 00:")
     assert "\r" not in heard and "\x1b" not in heard
+
+
+def test_progress_is_heard_while_native_logs_are_hidden():
+    script = """
+import os
+from compress.system.native_logs import native_logs_hidden
+from compress.system.progress import say
+with native_logs_hidden(), native_logs_hidden():
+    os.write(2, b"chatter")
+    say("loading")
+say("loaded")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == "loading\nloaded\n"
 
 
 def test_quick_work_leaves_no_line_in_a_log(capsys):
