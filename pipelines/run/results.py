@@ -13,12 +13,13 @@ from compress.stages.plan import Plan, seen_by
 from compress.stages.runner import Result, run_stages
 from compress.system.framework import tf
 from compress.system.gpu import unused_gpu
-from compress.system.progress import say
+from compress.system.progress import doing, say
 from compress.training import loop
 from flags.parsing import as_flagfile
 from flags.run import RunFlags
 from flags.values import Steps
 from pipelines.run.folder import FLAGS, RunFolder
+from pipelines.run.forecast import forecast
 from pipelines.run.store import FolderStore
 
 
@@ -26,6 +27,8 @@ def run_in(run: RunFolder, plan: Plan, flags: RunFlags, untouched: Sequence[str]
     """`untouched` are the names of the weights that the run was given, if they lie in its folder."""
     if notice := unused_gpu(len(tf.config.list_physical_devices("GPU"))):
         say(notice)
+    with doing("timing this machine"):
+        say(forecast(run, plan))
     results: list[Result] = []
     _write_flags(run, plan, flags, results)
     for result in run_stages(plan, partial(FolderStore, run)):
