@@ -28,9 +28,9 @@ class CalibrationData:
     recipe: Recipe
     settings: MethodSettings
 
-    def examples(self, count: int | None = None, draw: int = 0) -> np.ndarray:
-        """As training sees them. By default, enough for a layer's statistics. Each `draw` gives others."""
-        how, rng = self.recipe.augmentation, np.random.default_rng([self.recipe.seed, 0, draw])
+    def examples(self, count: int | None = None) -> np.ndarray:
+        """As training sees them. By default, enough for a layer's statistics."""
+        how, rng = self.recipe.augmentation, np.random.default_rng([self.recipe.seed, 0])
         count = count or self._count(self.settings.statistics_pixels)
         return np.stack([self.mosaics.example(how, rng).pixels for _ in range(count)])
 

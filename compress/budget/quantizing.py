@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from compress.budget.blending import best_blend
 from compress.budget.context import Context
 from compress.budget.search import Span
 from compress.budget.sizing import Sizer
@@ -109,7 +110,10 @@ def _trained(rounding: Rounding, lambda_: float, size: int | None, sizer: Sizer,
         done, share = shares[number : number + 2]
         own = sizer.roughly(finished(model, done), size, _around(lambda_, _PLAY / (1 - done))) if size else lambda_
         settled, frozen = rounding.settled(model, lambda_, own, done, share), rounding.frozen(share)
-        return context.tuner.fine_tune(settled, context.search.rounding_rate, frozen, Part(number, len(shares) - 1))
+        trained = context.tuner.fine_tune(settled, context.search.rounding_rate, frozen, Part(number, len(shares) - 1))
+        course = context.store.record.training
+        is_short = course is not None and course.steps < (number + 1) * context.search.trusted_steps
+        return best_blend(settled, trained, context) if is_short else trained
 
     model = rounding.begun(lambda_)
     for number in range(len(shares) - 1):

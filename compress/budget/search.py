@@ -11,6 +11,9 @@ _TRIES = 20
 _USUAL_POWER = 0.25  # Sizes go about as the setting to minus this, until two of them tell better.
 _RUNG = 3.0  # from one setting on a ladder to the next
 _MOST_RUNGS = 30
+_POWERS = {1: 1, 2: 8, 3: 16}  # of the distance, each with how many times better than the first it must fit
+_STEEP_DROP = 10  # times the allowed one. Short of that, noise alone can make three drops seem to curve.
+_TINY = 1e-30
 
 
 class Span(NamedTuple):
@@ -71,19 +74,26 @@ def most_within(
     while at(top) > span.low and (at(top - 1) == at(top) or drop_at(at(top - 1)) >= clear):
         top -= 1
     settings = sorted({at(top - below) for below in range(3)})
-    cost = _cost_of_distance(*(np.array([each(setting) for setting in settings]) for each in (drop_at, distance_at)))
-    if cost * distance_at(at(top)) <= allowed:
+    drops, distances = (np.array([each(setting) for setting in settings]) for each in (drop_at, distance_at))
+    if (most := _distance_for(allowed, drops, np.maximum(distances, _TINY))) >= distance_at(at(top)):
         return at(top)
     for rung in range(top, top - _MOST_RUNGS, -1):
-        near, far = (max(distance_at(at(each)), 1e-30) for each in (rung - 1, rung))
-        if cost * near <= allowed:
-            return at(rung - 1) * (at(rung) / at(rung - 1)) ** (math.log(allowed / cost / near) / math.log(far / near))
+        near, far = (max(distance_at(at(each)), _TINY) for each in (rung - 1, rung))
+        if near <= most:
+            return at(rung - 1) * (at(rung) / at(rung - 1)) ** (math.log(most / near) / math.log(far / near))
     return span.low
 
 
-def _cost_of_distance(drops: np.ndarray, distances: np.ndarray) -> float:
-    """The drop for a unit of distance, plus its standard error. A drop's variance grows as the distance does."""
-    distances = np.maximum(distances, 1e-30)
-    cost = drops.sum() / distances.sum()
-    variance = np.sum((drops - cost * distances) ** 2 / distances) / max(len(drops) - 1, 1)
-    return float(cost + np.sqrt(variance / distances.sum()))
+def _distance_for(allowed: float, drops: np.ndarray, distances: np.ndarray) -> float:
+    """At which the drop, plus a standard error, is `allowed`. A drop's variance is taken to grow as the distance does.
+
+    Drops are taken to go as distances, unless a steeper power fits far better, as when a score has room to spare.
+    """
+    shares, fits = distances / distances.max(), []
+    for power, doubt in _POWERS.items() if drops.max() > _STEEP_DROP * allowed else [(1, 1)]:
+        x, weights = shares**power, 1 / shares
+        slope = np.sum(weights * x * drops) / np.sum(weights * x * x)
+        variance = np.sum(weights * (drops - slope * x) ** 2) / max(len(drops) - 1, 1)
+        fits.append((doubt * variance, power, slope + np.sqrt(variance / np.sum(weights * x * x))))
+    _, power, steepest = min(fits)
+    return distances.max() * (allowed / steepest) ** (1 / power) if steepest > 0 else math.inf

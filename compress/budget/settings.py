@@ -26,3 +26,4 @@ class SearchSettings:
 
     rounding_shares: tuple[float, ...] = (0.45, 0.75, 0.92)  # of each layer, rounded before each part of the training
     rounding_rate: float = 0.1
+    trusted_steps: int = 300  # A part with fewer is kept only as far as it lowers the loss.

@@ -47,8 +47,9 @@ def best_bits(
         return here != there and loss_after(here) > loss_after(there)
 
     with doing("sharing the size between channels and bits"):
-        step = 1 if improves(0, 1) else -1
-        rung = max(step, 0)
+        rung = int(improves(0, 1))
+        # These trials are not trained, so if training will follow, they cannot speak for keeping more channels.
+        step = 1 if rung else 0 if context.tuner.trains else -1
         while loss_after.cache_info().currsize < search.most_splits and improves(rung, step):
             rung += step
     return bits_at(rung)

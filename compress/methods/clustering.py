@@ -37,7 +37,7 @@ class Clusterer(Rounder):
         weights, costs = kernel.ravel()[drawn] / scale, self.curvatures().ravel()[drawn] * scale**2 / lambda_
         step = np.sqrt(self._scale_factor * lambda_ / np.median(self.typical)) / scale
         spread = np.sqrt(np.average(weights**2, weights=costs))
-        values = _widening_steps(min(max(step, 2 * spread / side, 1), _TOP), side)
+        values = _widening_steps(float(np.clip(max(step, 2 * spread / side), 1, _TOP)), side)
         members = np.abs(weights[:, None] - values).argmin(1)
         for _ in range(_ROUNDS):  # Lloyd's algorithm. A value that no drawn weight takes stays where it is.
             pull, total = (np.bincount(members, each, len(values)) for each in (costs * weights, costs))

@@ -39,7 +39,7 @@ def advised(report: Row, course: Course | None, settings: Settings) -> Row:
 
 def _rise(curve: Sequence[tuple[int, float]]) -> tuple[float, float] | None:
     """From the best before the last steps to the end, if that is far."""
-    if len(curve) < 2:
+    if len(curve) < 2 or curve[-1][1] > 100 - CLIMB_POINTS:  # There is no room left to climb.
         return None
     steps, scores = np.array(curve).T
     since = (1 - LAST_STEPS) * steps[-1]

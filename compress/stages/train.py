@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from compress.budget.blending import between
 from compress.budget.context import Context
 from compress.graph.model import Model
 from compress.models.architectures import ARCHITECTURES, is_standardised
@@ -42,8 +43,4 @@ def _later(recipe: Recipe) -> Recipe:
 
 def _blend(start: Model, end: Model) -> Model:
     """Once more steps only fit the training pictures closer, a point between beats both (Wortsman et al. 2022)."""
-    kernels, biases = (
-        {name: before[name] + END_SHARE * (after[name] - before[name]) for name in after}
-        for before, after in ((start.kernels, end.kernels), (start.biases, end.biases))
-    )
-    return end.with_weights(kernels, biases)
+    return between(start, end, END_SHARE)

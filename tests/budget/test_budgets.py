@@ -74,3 +74,8 @@ def test_noise_as_large_as_the_allowed_drop_seldom_leads_past_it():
 
     found = np.array([most_within(noisy, lambda s: s, 0.7, 2.7, Span(0.5, 1e-3, 1e3)) for _ in range(300)])
     assert np.mean(found > 1) < 0.03 and np.median(found) > 0.45
+
+
+def test_a_score_that_holds_and_then_falls_is_followed_to_its_edge():
+    measured = {1: 0.1, 3: -0.2, 9: 27.0}
+    assert 1.5 < most_within(lambda s: measured[round(s)], lambda s: s, 0.7, 2.7, Span(9, 1, 9)) < 3.5

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import zlib
 from dataclasses import replace
@@ -46,6 +47,7 @@ def quick_int8(monkeypatch):
         return export(calibrated(model, pictures), with_postprocess)
 
     monkeypatch.setattr("compress.stages.delivery.stock_int8", in_int8)
+    monkeypatch.setattr("compress.stages.timings._TRIAL_SECONDS", 1e-6)
 
 
 @pytest.fixture
@@ -131,7 +133,7 @@ def test_a_trained_rounding_that_has_outgrown_the_size_is_refitted_and_not_throw
         return replace(model, kernels=kernels, biases=biases), History(job.steps, [1.0] * job.steps)
 
     monkeypatch.setattr("compress.training.fine_tuner.train", train)
-    report = run("--stages=quantize", "--steps=quantize:3", "--max_size=40KB").json
+    report = run("--stages=quantize", "--steps=quantize:900", "--max_size=40KB").json
     assert row(report, "quantize")["download_bytes"] <= 40_000
     assert np.median(load_weights(tmp_path / "out/weights/quantize.npz").biases["conv12"]) > 2500
 
@@ -208,7 +210,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
 
 def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
     flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
-    flags += ["--max_size=40KB", "--optimizer=adam"]
+    flags += ["--max_size=40KB", "--optimizer=adam", "--second_order=false"]
     monkeypatch.setattr("compress.training.loop.CHECKPOINT_SECONDS", 0)
     expected = run(*flags).json
     files = {path: path.read_bytes() for path in out.glob("models/*")}
@@ -251,6 +253,7 @@ def test_a_users_file_is_never_replaced(run, tmp_path, name):
 
 def test_a_run_keeps_the_users_other_files_and_its_own_weights(run, data, tmp_path):
     out, flags = data / "out", ["--minutes=0", "--postprocess=false", "--max_size=1MB", f"--out={data}/out"]
+    flags += ["--second_order=false", "--rounding=nearest"]
     for path in (mine := [out / "models" / "prune.tflite", out / "weights" / "prune.npz"]):
         path.parent.mkdir(parents=True)
         path.write_text("mine")
@@ -338,3 +341,20 @@ def test_bad_files_are_refused_before_training(run, squeezedet, data, tmp_path):
     picture = data / "JPEGImages" / "0140.jpg"
     picture.write_bytes(picture.read_bytes()[:1500])
     assert run().refused("0140.jpg", "not a readable picture")
+
+
+def test_a_short_spell_of_training_that_does_harm_is_not_kept(run, monkeypatch):
+    def train(job, *_):
+        harmed = replace(job.model, biases=job.model.biases | {"conv12": job.model.biases["conv12"] + 1})
+        return harmed, History(job.steps, [1.0] * job.steps)
+
+    monkeypatch.setattr("compress.training.fine_tuner.train", train)
+    report = run("--stages=quantize", "--steps=quantize:30", "--max_size=40KB").json
+    assert row(report, "quantize")["map"] > 80  # With the harm kept, it is under 1.
+
+
+def test_it_says_its_plan_first_and_leaves_out_what_the_folder_has_done(run):
+    flags = ["--minutes=0", "--stages=prune,cluster", "--second_order=false"]
+    first, second = (run(*flags, f"--clusters={count}").err for count in (8, 16))
+    assert re.search(r"Plan: prune .*, cluster .*, report .*\nThat is about .*ready to try.*starting", first, re.S)
+    assert re.search(r"Plan: cluster [^,]*, report", second)

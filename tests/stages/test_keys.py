@@ -50,4 +50,5 @@ def test_so_is_the_version_of_the_method(keys, monkeypatch):
 def test_every_setting_is_in_some_key_or_decides_the_model_pictures_or_length_that_are():
     named = {name for stage in STAGES.values() for name in stage.settings} | {"recipe", "bfloat16", "methods"}
     indirect = {"start", "smaller_sizes", "train_split", "tune_split", "split", "minutes", "steps", "rounds"}
+    indirect |= {"zoom"}  # through the plan's recipe
     assert {spec.name for spec in fields(Settings)} == named | indirect
