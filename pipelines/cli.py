@@ -58,7 +58,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
         return 0
     flags, others = parse(kind, rest)
     if name == "run" and flags.data is None:  # The demonstration's own defaults, under whatever else was given.
-        flags, others = parse(kind, ["--preset=demo", *rest])
+        own_aim = flags.stages or flags.weights or flags.max_latency or flags.max_drop is not None or flags.speedup > 1
+        flags, others = parse(kind, ["--preset=demo", *(["--max_size="] if own_aim else []), *rest])
     return import_module(f"pipelines.commands.{name}").main(flags, others)
 
 
