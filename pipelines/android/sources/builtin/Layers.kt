@@ -85,7 +85,10 @@ internal class Layers(private val set: Int, private val threads: Int) {
         val gain = op.x.scale / op.out.scale
         val flip = if (op.x.type == UINT8) 128 else 0
         val zero = op.x.zero - flip
-        return sum(op, op.x, op.x, zero, fixed(gain, 8), fixed(gain * slope, 8), 0, 0, 8, op.out.zero, -128, 127, flip)
+        // LiteRT 2.5 keeps a QUANTIZE's gain in 15 bits, and a leaky ReLU's in 256ths.
+        val shift = if (op.name == "QUANTIZE") (14 - Math.getExponent(gain)).coerceIn(1, 15) else 8
+        val (above, below) = listOf(fixed(gain, shift), fixed(gain * slope, shift))
+        return sum(op, op.x, op.x, zero, above, below, 0, 0, shift, op.out.zero, -128, 127, flip)
     }
 
     private fun sum(op: Operator, a: Tensor, b: Tensor, vararg settings: Int): Step {
