@@ -12,9 +12,8 @@ from compress.data.scenes import SIZE, generated_scenes
 from compress.data.splits import select
 from compress.graph.channels import channel_groups, with_channels
 from compress.lite.export import export
-from compress.lite.runner import LiteDetector
-from compress.metrics.scoring import score_models
 from compress.models.architectures import new_detector
+from compress.reports.detections import Pictures
 from compress.tasks.convdet.task import ConvDet
 from compress.training.recipe import Augmentation, Recipe
 from pipelines.cli import main
@@ -113,4 +112,5 @@ def examples(mosaics):
 def map_of(scene_data):
     """The mAP of a detector's .tflite file on the scenes' val split."""
     samples = select(scene_data, "val")
-    return lambda detector: score_models([LiteDetector(export(detector))], scene_data, samples)[0]["map"]
+    pictures = Pictures(scene_data, "val", samples)
+    return lambda detector: detector.task.score(export(detector), pictures)

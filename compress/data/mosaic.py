@@ -39,7 +39,7 @@ class Spots(NamedTuple):
     weight: np.ndarray  # [n]
 
 
-class Focus(NamedTuple):
+class HardExamples(NamedTuple):
     objects: Spots
     false_alarms: Spots
 
@@ -62,10 +62,10 @@ class Mosaics:
         real = labels != IGNORED
         self._aim(picture[real], boxes[real], rarity(labels[real], len(classes))[labels[real]])
 
-    def focused(self, focus: Focus) -> Mosaics:
-        """The same pictures, with windows placed by `focus`."""
+    def dwelling_on(self, hard: HardExamples) -> Mosaics:
+        """The same pictures, with windows placed on the `hard` examples."""
         parts = []
-        for (picture, boxes, weight), share in zip(focus, (1 - _FALSE_ALARMS, _FALSE_ALARMS), strict=True):
+        for (picture, boxes, weight), share in zip(hard, (1 - _FALSE_ALARMS, _FALSE_ALARMS), strict=True):
             boxes = boxes * self._scales[picture]
             weight = weight * np.sqrt(1 + geometry.area(boxes) / _SMALL_AREA)
             parts.append((picture, boxes, share * weight / (weight.sum() or 1)))

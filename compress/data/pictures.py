@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from compress.errors import InputError
-from compress.system.files import cache_folder, content_hash
+from compress.system.files import cache_folder
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".avif", ".tif", ".tiff", ".ppm", ".pgm"})
 UNREAD = {  # Pictures that we know by their suffix, and cannot read.
@@ -115,13 +115,6 @@ def _in_rgb(picture: Image.Image) -> Image.Image:
     return picture
 
 
-def check_picture(path: Path) -> None:
-    """Decodes the whole file, as cheaply as its format allows, and refuses a broken one."""
-    with _opened(path) as picture:
-        picture.draft("L", (1, 1))
-        picture.load()
-
-
 def read_header(path: Path) -> Header:
     with _opened(path) as picture:
         return _header(picture)
@@ -145,9 +138,6 @@ def _resized(picture: Image.Image, size: Size, window: Sequence[float] | np.ndar
     x, y = math.floor(left), math.floor(top)
     part = picture.crop((x, y, math.ceil(right), math.ceil(bottom)))
     return part.resize(size, Image.Resampling.BILINEAR, (left - x, top - y, right - x, bottom - y))
-
-
-fingerprint = content_hash
 
 
 class DecodedPictures:

@@ -1,8 +1,6 @@
 """Running detectors over pictures, and scoring what they find by the data set's own rules."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
@@ -11,27 +9,19 @@ from PIL import Image
 
 from compress.data.boxes import Detections
 from compress.data.dataset import Dataset, Sample, class_index
-from compress.data.pictures import read_picture
 from compress.errors import InputError
-from compress.lite.runner import LiteDetector, cores
+from compress.lite.runner import LiteDetector
 from compress.metrics.coco import coco_ap
 from compress.metrics.kitti import kitti_ap
 from compress.metrics.matches import match_detections
 from compress.metrics.overlaps import labels_of, overlaps_of
 from compress.metrics.voc import voc_ap
-from compress.system.progress import bar
 
 
 def detect_all(models: Sequence[LiteDetector], picture: Image.Image) -> list[Detections]:
     """Each model's detections, in the picture's pixels. Models that frame it alike share the resizing."""
     inputs = {framing: framing.pixels(picture) for framing in {model.framing for model in models}}
     return [model.framing.in_picture(model.detect(inputs[model.framing]), picture.size) for model in models]
-
-
-def detect_in(models: Sequence[LiteDetector], paths: Sequence[Path]) -> Iterator[list[Detections]]:
-    """For each picture, each model's detections. A picture is decoded once, and each core takes one."""
-    with ThreadPoolExecutor(cores()) as pool:
-        yield from pool.map(lambda path: detect_all(models, read_picture(path)), paths)
 
 
 def class_map(model_classes: Sequence[str], data: Dataset) -> np.ndarray:
@@ -47,20 +37,6 @@ def class_map(model_classes: Sequence[str], data: Dataset) -> np.ndarray:
             f"{', '.join(model_classes[:8])}. Give data with the model's classes."
         )
     return mapped
-
-
-def detections(
-    models: Sequence[LiteDetector],
-    data: Dataset,
-    samples: Sequence[Sample],
-) -> list[list[Detections]]:
-    """For each model, what it finds in each sample, labelled with the data set's classes."""
-    maps = [class_map(model.classes, data) for model in models]
-    pictures = bar("scoring", detect_in(models, [sample.path for sample in samples]), len(samples), delay=1)
-    return [
-        [each.relabelled(mapped) for each in found]
-        for mapped, found in zip(maps, zip(*pictures, strict=True), strict=True)
-    ]
 
 
 def score(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections]) -> dict[str, Any]:
@@ -81,10 +57,6 @@ def score(data: Dataset, samples: Sequence[Sample], found: Sequence[Detections])
         "map_11": fmean(at_tenths.values()),
         "map_coco": fmean(coco_ap(matches).values()),
     }
-
-
-def score_models(models: Sequence[LiteDetector], data: Dataset, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    return [score(data, samples, found) for found in detections(models, data, samples)]
 
 
 def fine_map(scores: dict[str, Any]) -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from compress.data.mosaic import Focus, Mosaics
+from compress.data.mosaic import HardExamples, Mosaics
 from compress.graph.model import Model
 from compress.models.architectures import is_standardised
 from compress.training.callbacks import Progress
@@ -41,7 +41,7 @@ class FineTuner:
     score: Callable[[Model, int], float]  # on so many tuning pictures
     turn: int = 0  # Stages with different turns train on different examples.
     teacher: Model | None = None
-    hard_examples: Focus | None = None
+    hard_examples: HardExamples | None = None
     bfloat16: bool = True
 
     @property

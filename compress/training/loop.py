@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from compress.data.mosaic import Focus, Mosaics
+from compress.data.mosaic import HardExamples, Mosaics
 from compress.errors import InputError
 from compress.graph.model import Model
 from compress.system.arrays import read_arrays
@@ -37,7 +37,7 @@ class Job:
     seconds: float = 0.0
     kernel: KernelMaker = Kernel
     teacher: Model | None = None
-    hard_examples: Focus | None = None
+    hard_examples: HardExamples | None = None
     multipliers: Mapping[str, float] = field(default_factory=dict)  # of the learning rate, by layer, where not 1
     standards: Mapping[str, Standard] | None = None  # None: a rate is relative to the size of a whole kernel
     bfloat16: bool = False  # whether a machine that is faster in it may use it
@@ -84,7 +84,7 @@ def _loop(
     recipe, learner, history = job.recipe, _Learner(job), History(job.steps)
     if state:
         history = learner.restore(state)
-    mosaics = mosaics.focused(job.hard_examples) if job.hard_examples else mosaics
+    mosaics = mosaics.dwelling_on(job.hard_examples) if job.hard_examples else mosaics
     stream = batches(mosaics, recipe, learner.objective, len(history.losses), learner.slots)
     saved, durations = time.monotonic(), []
     while (step := len(history.losses)) != history.steps:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from compress.data.pictures import DecodedPictures, check_picture, picture_size, read_picture, stretch
+from compress.data.pictures import DecodedPictures, picture_size, read_picture, stretch
 from compress.errors import InputError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
@@ -42,14 +42,13 @@ def test_a_picture_is_decoded_by_its_content(tmp_path):
     assert np.array_equal(read_picture(tmp_path / "a.jpg"), PIXELS)
 
 
-@pytest.mark.parametrize("read", [read_picture, check_picture])
 @pytest.mark.parametrize("kind", ["jpg", "png"])
 @pytest.mark.parametrize("kept", [0, 0.9])
-def test_a_file_cut_short_is_named(read, kind, kept, tmp_path):
+def test_a_file_cut_short_is_named(kind, kept, tmp_path):
     Image.fromarray(PIXELS).save(path := tmp_path / f"a.{kind}")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=f"a.{kind}: not a readable picture"):
-        read(path)
+        read_picture(path)
 
 
 @pytest.mark.parametrize("side", [9000, 50_000])

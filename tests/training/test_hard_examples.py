@@ -1,7 +1,7 @@
 import numpy as np
 
 from compress.data.boxes import Detections
-from compress.data.mosaic import Focus, Spots
+from compress.data.mosaic import HardExamples, Spots
 from compress.data.splits import select
 from compress.training.hard_examples import hard_examples_in
 from compress.training.recipe import Augmentation
@@ -22,11 +22,11 @@ def test_missed_objects_and_sure_false_alarms_weigh_most(scene_data):
     assert alarms.boxes.tolist() == [[0, 0, 3, 3]]  # The other scores below every right detection, and costs no AP.
 
 
-def test_windows_go_where_the_focus_is(mosaics, scene_data):
+def test_windows_go_where_the_hard_examples_are(mosaics, scene_data):
     boxes, labels = select(scene_data, "train")[7].objects(scene_data.classes)
     nowhere = Spots(np.zeros(0, int), np.zeros((0, 4)), np.zeros(0))
-    focused = mosaics.focused(Focus(Spots(np.array([7]), boxes[:1], np.ones(1)), nowhere))
+    aimed = mosaics.dwelling_on(HardExamples(Spots(np.array([7]), boxes[:1], np.ones(1)), nowhere))
     how = Augmentation(context=0, background=0, zoom=1)
     for seed in range(5):
-        assert focused.example(how, np.random.default_rng(seed)).labels.tolist() == labels.tolist()
+        assert aimed.example(how, np.random.default_rng(seed)).labels.tolist() == labels.tolist()
     assert any(mosaics.example(how, np.random.default_rng(i)).labels.tolist() != labels.tolist() for i in range(5))
