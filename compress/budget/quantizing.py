@@ -64,7 +64,7 @@ def rate_distortion(model: Model, context: Context, trains: bool, clusters: int 
         model, calibration.examples_for(model), calibration.pictures(), budget.bits, calibration.settings, clusters
     )
     at, span = lru_cache(3)(rounding.at), Span(USUAL_LAMBDA, rounding.least_lambda, TOP_LAMBDA)
-    lambda_ = needed = sizer.roughly(at, budget.max_size, span) if budget.max_size else span.low
+    lambda_ = needed = sizer.safely(at, budget.max_size, span) if budget.max_size else span.low
     if targets.drop is None:
         for factor in (1, _LADDER, 1 / _LADDER):  # for the report alone
             targets.tried(at(needed * factor))
@@ -108,7 +108,7 @@ def _trained(rounding: Rounding, lambda_: float, size: int | None, sizer: Sizer,
 
     def part(model: Model, number: int) -> Model:
         done, share = shares[number : number + 2]
-        own = sizer.roughly(finished(model, done), size, _around(lambda_, _PLAY / (1 - done))) if size else lambda_
+        own = sizer.safely(finished(model, done), size, _around(lambda_, _PLAY / (1 - done))) if size else lambda_
         settled, frozen = rounding.settled(model, lambda_, own, done, share), rounding.frozen(share)
         trained = context.tuner.fine_tune(settled, context.search.rounding_rate, frozen, Part(number, len(shares) - 1))
         course = context.store.record.training

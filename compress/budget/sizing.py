@@ -29,6 +29,16 @@ class Sizer:
         most = size * (1 + ROUGH_SLACK / 2)
         return least_to_fit(lambda setting: self.estimate(at(setting)), most, span, ROUGH_SLACK)
 
+    def safely(self, at: Callable[[float], Model], size: float, span: Span) -> float:
+        """A setting at which the real download is a little under `size`.
+
+        Once scales are fixed, taking back a byte costs far more than spending one gains.
+        """
+        aim, at = size * (1 - ROUGH_SLACK / 2), lru_cache(1)(at)
+        model = at(setting := self.roughly(at, aim, span))
+        self._ratio = self._evaluator.size(model) / self._quick(model)
+        return self.roughly(at, aim, span._replace(start=setting))
+
     def closely(self, at: Callable[[float], Model], size: float, span: Span) -> tuple[Model, int]:
         """The model that just fits, or else the smallest, with its real download."""
         at = lru_cache(2)(at)

@@ -10,25 +10,49 @@ from compress.graph.model import Model
 from compress.graph.node import Node
 from compress.graph.ranges import range_groups
 from compress.methods.settings import DEFAULTS, MethodSettings
+from compress.training.network import Network
 
 _NARROWEST = 1e-3
+_FEWEST_TO_CHOOSE, _PIXELS_TO_CHOOSE = 12, 3_000_000  # pictures, and over those that are tried
+
+Ranges = dict[str, tuple[float, float]]
 
 
 def calibrated(model: Model, pictures: Sequence[np.ndarray], settings: MethodSettings = DEFAULTS) -> Model:
-    """`model` with the ranges that its activations need on `pictures`, which makes it export as int8."""
+    """`model` with the ranges that its activations need on `pictures`, which makes it export as int8.
+
+    They reach a typical picture's peaks, or if there are enough pictures to tell that it is better, the highest.
+    """
     groups, peaks, outputs = range_groups(model), [], []
-    for pair in np.array_split(np.stack(pictures), max(1, len(pictures) // 2)):
+    pairs = np.array_split(np.stack(pictures), max(1, len(pictures) // 2))
+    for pair in pairs:
         values = activations(model, pair)
         sides = [np.max([_peaks(values[name], len(pair)) for name in group], 0) for group in groups]
         peaks += list(np.stack(sides, 1))
         outputs.append([values[name] for name in model.outputs])
     typical, extreme = np.quantile(peaks, [settings.peak_quantile, 1], axis=0).tolist()
-    ranges: dict[str, tuple[float, float]] = {}
-    for group, usual, most in zip(groups, typical, extreme, strict=True):
+    ends = model.task.output_ranges(model, outputs)
+    clipped, whole = (replace(model, ranges=_ranges(model, each, extreme) | ends) for each in (typical, extreme))
+    if len(pictures) < _FEWEST_TO_CHOOSE or clipped.ranges == whole.ranges:
+        return clipped
+    trials = list(zip(pairs, outputs, strict=True))[: 1 + _PIXELS_TO_CHOOSE // pairs[0][..., 0].size]
+    return min(clipped, whole, key=lambda each: _loss_in_int8(each, trials))
+
+
+def _ranges(model: Model, peaks: Sequence[Sequence[float]], extreme: Sequence[Sequence[float]]) -> Ranges:
+    """From how far each range group is to reach below zero and above it. Outputs are never clipped."""
+    ranges: Ranges = {}
+    for group, usual, most in zip(range_groups(model), peaks, extreme, strict=True):
         below, above = most if set(group) & set(model.outputs) else usual
         low, high = _reach(model, group)
         ranges |= dict.fromkeys(group, (max(-max(below, 0.0), low), min(max(above, _NARROWEST), high)))
-    return replace(model, ranges=ranges | model.task.output_ranges(model, outputs))
+    return ranges
+
+
+def _loss_in_int8(model: Model, trials: Sequence[tuple[np.ndarray, Sequence[np.ndarray]]]) -> float:
+    """`trials` are pictures, with its outputs on them in floats."""
+    network = Network(model)
+    return sum(float(model.task.distillation_loss(model, network(pixels), exact)) for pixels, exact in trials)
 
 
 def _reach(model: Model, group: Sequence[str]) -> tuple[float, float]:

@@ -11,31 +11,40 @@ from compress.methods.statistics import Moments
 
 _TOP = 127  # Shared values are whole numbers of int8, so that the file holds them exactly.
 _SAMPLE, _ROUNDS = 20_000, 6
+_UNLIKE = 1.0  # the deviation of the channels' ideal steps, in octaves, past which they cannot share values
 
 
 class Clusterer(Rounder):
     """Gives one layer at most `count` values, of which zero is one.
 
-    A depthwise layer's channels are too unlike to share values, so they share levels, each in a scale of its own.
+    They are placed freely only where that many even steps cannot reach its weights. Otherwise even steps cost least to
+    store (Gish and Pierce 1968), the more so as deflate then has one alphabet for all layers. Channels that are too
+    unlike to share values, as a depthwise layer's are, share even levels, each in a scale of its own.
     """
 
     def __init__(self, moments: Moments, count: int, settings: MethodSettings = DEFAULTS) -> None:
         super().__init__(moments, 8, settings)
         self._grid = Levels(self._grid.scale, -((count - 1) // 2), (count - 1) // 2)
-        self._apart = len(self.curvature) > 1
+        self._apart = len(self.curvature) > 1 or np.std(np.log2(self.typical)) / 2 > _UNLIKE
+
+    def _step(self, lambda_: float) -> float:
+        return float(np.sqrt(self._scale_factor * lambda_ / np.median(self.typical)))
+
+    def _is_even(self, kernel: np.ndarray, lambda_: float) -> bool:
+        return self._apart or np.abs(kernel).max() <= self._step(lambda_) * self._grid.high
 
     def scales(self, kernel: np.ndarray, lambda_: float) -> np.ndarray:
-        if self._apart:
+        if self._is_even(kernel, lambda_):
             return super().scales(kernel, lambda_)
         return np.full(kernel.shape[3], (np.abs(kernel).max() or 1) / _TOP, np.float32)
 
     def levels(self, kernel: np.ndarray, lambda_: float) -> np.ndarray | None:
-        if self._apart:
+        if self._is_even(kernel, lambda_):
             return None
         scale, side = self.scales(kernel, lambda_)[0], self._grid.high
         drawn = np.random.default_rng(0).permutation(kernel.size)[:_SAMPLE]
         weights, costs = kernel.ravel()[drawn] / scale, self.curvatures().ravel()[drawn] * scale**2 / lambda_
-        step = np.sqrt(self._scale_factor * lambda_ / np.median(self.typical)) / scale
+        step = self._step(lambda_) / scale
         spread = np.sqrt(np.average(weights**2, weights=costs))
         values = _widening_steps(float(np.clip(max(step, 2 * spread / side), 1, _TOP)), side)
         members = np.abs(weights[:, None] - values).argmin(1)

@@ -22,8 +22,8 @@ class MethodSettings:
     # Equalising and calibrating
     channel_spread: float = 3.0  # how many times larger or smaller than its layer's typical one a channel may stay
     row_spread: float = 2.0  # how many times larger than a typical input's the weights on one input may be
-    # A range is this quantile of the pictures' peaks: rarer ones lose less by clipping than the rest would by a
-    # coarser scale.
+    # The range that is tried beside the widest is this quantile of the pictures' peaks. Rarer ones may lose less by
+    # clipping than the rest would by a coarser scale.
     peak_quantile: float = 0.75
 
     # Channel pruning

@@ -144,9 +144,9 @@ class _Work:
         points = _SCORES_FOR_A_DROP if by_drop else 3
         each = self._scoring(search.pictures_to_choose if by_drop else search.pictures_to_show) + self.deflating()
         trains = any(length.steps != 0 for length in settings.lengths(stage))
-        ending = 8 * self._rounding() if trains else self._pass() + 2 * self._rounding()
-        curve = points * (each + self._rounding()) + 3 * self._rounding() + 2 * self.deflating()
-        return self._statistics() + self.calibrating() + curve + ending
+        ending = 8 * self._rounding() + 3 * self.deflating() if trains else self._pass() + 2 * self._rounding()
+        curve = points * (each + self._rounding()) + 3 * self._rounding() + 3 * self.deflating()
+        return self._statistics() + 1.5 * self.calibrating() + curve + ending
 
     def training(self, stage: str) -> tuple[float, float]:
         """In the loop, and around it: building the network, the points of its curve, and mining between rounds."""

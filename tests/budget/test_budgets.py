@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from compress.budget.choice import choose, missed
 from compress.budget.limits import Budget
 from compress.budget.search import Span, least_to_fit, most_within
+from compress.budget.sizing import Sizer
 
 ROWS = [
     {"name": name, "download_bytes": size, "latency_ms": latency, "map": score}
@@ -39,6 +42,18 @@ def test_choosing(budgets, chosen, misses):
     unscored = [{key: value for key, value in row.items() if key != "map"} for row in ROWS]
     assert choose(budget, unscored, lambda names: {row["name"]: row["map"] for row in ROWS}) == chosen
     assert [line.split()[0] for line in missed(budget, ROWS, chosen)] == misses
+
+
+def test_a_later_stage_wins_a_tie():
+    assert choose(Budget(max_size=1000), ROWS, lambda names: dict.fromkeys(names, 100.0)) == "quantize"
+
+
+@pytest.mark.parametrize("ratio", [0.9, 1.05])
+def test_a_safe_setting_fits_however_far_the_quick_size_is_from_the_real_one(ratio):
+    noise = np.random.default_rng(0).bytes(100_000)
+    evaluator = SimpleNamespace(file=lambda count: noise[:count], size=lambda count: ratio * count)
+    setting = Sizer(evaluator).safely(lambda each: int(50_000 * each**-0.2), 30_000, Span(1, 0.1, 1e4))
+    assert 0.975 * 30_000 < evaluator.size(50_000 * setting**-0.2) <= 30_000
 
 
 @given(st.integers(12_000, 700_000), st.floats(0.1, 0.8))

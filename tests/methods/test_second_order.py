@@ -10,6 +10,7 @@ from compress.graph.operators.layers import Conv
 from compress.lite.export import export
 from compress.lite.inspection import download_bytes, layers_of
 from compress.lite.runner import load
+from compress.methods.calibrate import calibrated
 from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
 from compress.methods.clustering import Clusterer
 from compress.methods.compensation import Weights
@@ -18,6 +19,7 @@ from compress.methods.even_clusters import evenly_clustered
 from compress.methods.nearest import value_count
 from compress.methods.rate_distortion import Rounder
 from compress.methods.rounding import Rounding
+from compress.methods.settings import MethodSettings
 from compress.methods.statistics import LayerStatistics, Moments
 from compress.methods.weight_pruning import Pruning
 from compress.training.network import Network
@@ -204,6 +206,23 @@ def test_clusters_count_zero_keep_it_and_beat_even_ones(coupled, count):
     assert count / 2 < value_count(shared) <= count and not shared[kernel == 0].any()
     assert np.allclose(shared / scales, np.round(shared / scales), atol=1e-4)
     assert loss(shared) < loss(evenly_clustered(Conv("a", ("input",)), kernel, count)) / 2
+
+
+def test_clusters_are_evenly_spaced_when_that_many_steps_reach_every_weight(coupled):
+    kernel, moments = coupled
+    clusterer = Clusterer(moments, 64)
+    assert clusterer.levels(kernel, 1e-6) is not None
+    assert clusterer.levels(kernel, 1e6) is None
+
+
+def test_ranges_clip_only_if_that_brings_the_outputs_nearer(trained, examples):
+    def top(pictures, quantile):
+        ranges = calibrated(trained, list(pictures), MethodSettings(peak_quantile=quantile)).ranges
+        return sum(high for _, high in ranges.values())
+
+    dim = (examples[:12] * np.linspace(0.1, 1, 12)[:, None, None, None]).astype(np.uint8)
+    assert top(dim[-4:], 0.1) < top(dim[-4:], 1)  # too few to tell
+    assert top(dim, 0.1) == top(dim, 1)
 
 
 def test_moments_that_follow_fewer_and_rescaled_channels_are_those_measured_on_them(examples):
