@@ -1,5 +1,6 @@
 """Trains the float model."""
 
+import math
 from dataclasses import replace
 
 from compress.budget.blending import between
@@ -13,6 +14,7 @@ from compress.training.standardising import PICTURES, initialised
 
 END_SHARE = 0.6
 PICTURES_TO_CHOOSE = 1000
+FADE_PASSES, EARLIEST_FADE = 0.5, 150  # over the training pictures, and in steps
 
 
 def apply(model: Model, plan: Plan, context: Context) -> Model:
@@ -24,8 +26,10 @@ def apply(model: Model, plan: Plan, context: Context) -> Model:
     multipliers = dict.fromkeys(pretrained, settings.backbone_rate)
     tuner = (with_hard_examples(model, plan, context) if context.round else context).tuner
     recipe = replace(tuner.recipe, frozen=min(frozen, len(model.layers) - len(model.outputs)))
+    recipe = _later(recipe.for_trained()) if context.round else recipe
+    recipe = _fading(recipe, plan) if is_standardised(model) else recipe
     if context.round:
-        end = tuner.train(start, _later(recipe.for_trained()), multipliers=multipliers)
+        end = tuner.train(start, recipe, multipliers=multipliers)
         return max(end, _blend(start, end), key=lambda each: tuner.score(each, PICTURES_TO_CHOOSE))
     if new_head and is_standardised(model):
         start = initialised(model, tuner.examples(PICTURES), model.kernels.keys() - pretrained)
@@ -33,6 +37,12 @@ def apply(model: Model, plan: Plan, context: Context) -> Model:
     if new_head:
         start = start.with_weights({name: model.kernels[name] for name in model.outputs})
     return tuner.train(start, recipe, multipliers=multipliers)
+
+
+def _fading(recipe: Recipe, plan: Plan) -> Recipe:
+    """Pictures that it has seen already teach a backbone less and less, and make it forget the rest."""
+    a_pass = len(plan.train.samples) * math.prod(plan.start.model.input_size) / math.prod(plan.crop_size) / recipe.batch
+    return replace(recipe, fade=max(EARLIEST_FADE, round(FADE_PASSES * a_pass)))
 
 
 def _later(recipe: Recipe) -> Recipe:

@@ -93,7 +93,7 @@ def _loop(
             learner.network.advance(recipe.progress(step, steps))
         loss = float(
             learner.step(
-                next(stream), *map(tf.constant, (recipe.rate_at(step, steps), recipe.thawed(step), float(step)))
+                next(stream), *map(tf.constant, (recipe.rate_at(step, steps), recipe.trained_share(step), float(step)))
             )
         )
         if not math.isfinite(loss):
@@ -161,7 +161,9 @@ class _Learner:
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
         return flattened((count, loss, *gradients))
 
-    def _step(self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, thawed: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+    def _step(
+        self, batch: tuple[tf.Tensor, ...], rate: tf.Tensor, trained_share: tf.Tensor, step: tf.Tensor
+    ) -> tf.Tensor:
         def shard(replica: int) -> tuple[tf.Tensor, ...]:
             first = self._replicas.index(replica) * self._share
             seed = tf.stack([(self._recipe.seed * 1024 + replica) % 2**31, tf.cast(step, tf.int32)])
@@ -176,7 +178,7 @@ class _Learner:
             change = direction * (size if self.rule.RELATIVE else 1.0)
             if self._recipe.weight_decay and variable.shape.rank > 1:
                 change += self._recipe.weight_decay * variable
-            variable.assign_sub((rate if multiplier is None else rate * multiplier * thawed) * change)
+            variable.assign_sub((rate if multiplier is None else rate * multiplier * trained_share) * change)
         return tf.where(tf.math.is_finite(norm), loss, norm)
 
     def state(self, history: History) -> dict[str, Any]:

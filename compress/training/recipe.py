@@ -31,6 +31,7 @@ class Recipe:
     warmup: int = 30  # steps, at least 2. They are also the ones timed when the length is given in seconds
     hold: float = 0.0  # the share of the steps before the rate starts to fall. They are timed too.
     thaw: int = 0  # steps over which layers that come trained reach their rate
+    fade: int = 0  # steps after which that rate falls, as one over the root of the step
     batch: int = 4
     loss: str = "quality"
     anchors_per_object: int = 8
@@ -58,8 +59,10 @@ class Recipe:
         """From 0, through the steps that are `held`, to 1."""
         return max(0, step - self.held(steps)) / max(1, steps - self.held(steps)) if steps else 0.0
 
-    def thawed(self, step: int) -> float:
-        return 1.0 if step >= self.thaw else (step / self.thaw) ** 2
+    def trained_share(self, step: int) -> float:
+        """Of their rate, for layers that come trained."""
+        thawed = 1.0 if step >= self.thaw else (step / self.thaw) ** 2
+        return thawed * (self.fade / step) ** 0.5 if 0 < self.fade < step else thawed
 
     def rate_at(self, step: int, steps: int | None) -> float:
         decay = 0.5 ** (step // self.halve_every) if self.halve_every else 1 - self.progress(step, steps)

@@ -81,6 +81,11 @@ def test_layers_that_come_trained_wait_for_a_new_head(narrow, mosaics):
     assert not np.array_equal(model.kernels["conv12"], narrow.kernels["conv12"])
 
 
+def test_their_rate_rises_and_then_fades():
+    recipe = Recipe(thaw=200, fade=400)
+    assert [recipe.trained_share(step) for step in (0, 100, 200, 400, 1600)] == [0, 0.25, 1, 1, 0.5]
+
+
 def test_dropout_is_seeded(narrow, mosaics):
     first, again, none = (
         train(Job(narrow, Recipe("sgd", 0.1, dropout=share), 2), mosaics)[0] for share in (0.5, 0.5, 0)
