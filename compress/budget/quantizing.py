@@ -8,6 +8,7 @@ import numpy as np
 
 from compress.budget.blending import best_blend
 from compress.budget.context import Context
+from compress.budget.distance import Distance
 from compress.budget.search import Span
 from compress.budget.sizing import Sizer
 from compress.budget.targets import Targets
@@ -74,12 +75,20 @@ def rate_distortion(model: Model, context: Context, trains: bool, clusters: int 
     context.store.record.curve = targets.curve
 
     size = budget.max_size if lambda_ == needed else None
-    if trains:
-        return _trained(rounding, lambda_, size, sizer, context)
-    if size is None and context.fits(free := rounding.corrected(lambda_)(lambda_)):
-        return free
-    assert budget.max_size
-    return _corrected(rounding, budget.max_size, span._replace(start=lambda_), sizer)
+
+    def untrained() -> Model:
+        if size is None and context.fits(free := rounding.corrected(lambda_)(lambda_)):
+            return free
+        assert budget.max_size
+        return _corrected(rounding, budget.max_size, span._replace(start=lambda_), sizer)
+
+    if not trains:
+        return untrained()
+    trained = _trained(rounding, lambda_, size, sizer, context)
+    if not context.distilled_briefly:
+        return trained
+    distance = Distance(context.full, calibration)
+    return min(trained, untrained(), key=lambda each: (not context.fits(each), distance(each)))
 
 
 def _corrected(rounding: Rounding, most: int, span: Span, sizer: Sizer) -> Model:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from compress.budget.blending import best_blend
 from compress.budget.context import Context
 from compress.budget.search import Span
 from compress.budget.split import best_bits
@@ -28,7 +29,12 @@ _NEAREST_BITS = 0.6  # likewise, if it is rounded to the nearest
 def slim(model: Model, context: Context, rounding: str | None) -> Model:
     """`rounding` is what later stages will do: "priced", "nearest" or nothing."""
     thin = context.store.once("untrained", lambda: _slimmed(model, context, rounding))
-    return thin if thin.parameters == model.parameters else context.tuner.fine_tune(thin, context.search.slim_rate)
+    if thin.parameters == model.parameters:
+        return thin
+    trained = context.tuner.fine_tune(thin, context.search.slim_rate)
+    if not context.distilled_briefly:
+        return trained
+    return best_blend(context.calibration.equalised(thin), trained, context)  # Training began from that form.
 
 
 def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:

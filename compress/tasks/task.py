@@ -33,6 +33,11 @@ class Task(msgspec.Struct, frozen=True, tag_field="task", tag=str.lower):
     def check(self, model: Model) -> None:
         """Raises a ValueError if the model's outputs are not what this describes."""
 
+    @property
+    def rounds_activations(self) -> bool:
+        """Whether its file computes in int8 once the model has ranges."""
+        return True
+
     def fisher_terms(self, model: Model, outputs: Tensors) -> Tensors:
         """Values whose squared changes add up to what a change of the outputs costs."""
         return outputs

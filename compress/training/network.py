@@ -50,7 +50,8 @@ class Network:
         }
         unrounded = {*fused_activations(model), *model.outputs}
         rounded = (node for node in model.nodes if not (node.KEEPS_RANGE or node.name in unrounded))
-        self._ranges = {node.name: node.FIXED_RANGE or model.ranges[node.name] for node in rounded if model.ranges}
+        in_int8 = model.ranges and model.task.rounds_activations
+        self._ranges = {node.name: node.FIXED_RANGE or model.ranges[node.name] for node in rounded if in_int8}
 
     @property
     def variables(self) -> list[tf.Variable]:

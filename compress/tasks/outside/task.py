@@ -33,6 +33,10 @@ class DropIn(Task, frozen=True, kw_only=True):
         if self.shell[4:8] != b"TFL3" or not {*model.outputs, ""}.issuperset(self.joints):
             raise ValueError('"shell" must be a .tflite file, and "joints" must name outputs')
 
+    @property
+    def rounds_activations(self) -> bool:
+        return not self.float_activations
+
     def scores(self, ends: Tensors, xp: Any) -> Any:
         """[batch, ..., classes], from 0 to 1, or None if it tells of no classes."""
         return None
@@ -108,9 +112,9 @@ class Anchored(DropIn, frozen=True, kw_only=True):
     def weighed(self, ends: Tensors, guide: Tensors) -> Tensors:
         from compress.tasks.outside import terms
 
-        sureness = self.scores(guide, terms.xp)
-        units = np.array(self.units, np.float32) if self.units else terms.typical_size(self.values(guide), sureness)
-        return terms.of_detections(self.scores(ends, terms.xp), self.values(ends) / units, sureness)
+        objectness = self.scores(guide, terms.xp)
+        units = np.array(self.units, np.float32) if self.units else terms.typical_size(self.values(guide), objectness)
+        return terms.of_detections(self.scores(ends, terms.xp), self.values(ends) / units, objectness)
 
 
 class Yolo(DropIn, frozen=True, kw_only=True):
@@ -122,8 +126,8 @@ class Yolo(DropIn, frozen=True, kw_only=True):
     def weighed(self, ends: Tensors, guide: Tensors) -> Tensors:
         from compress.tasks.outside import terms
 
-        (boxes, scores), (guides, sureness) = (self.head.decode(each, terms.xp) for each in (ends, guide))
-        return terms.of_detections(scores, boxes / terms.sides(guides), sureness)
+        (boxes, scores), (guides, objectness) = (self.head.decode(each, terms.xp) for each in (ends, guide))
+        return terms.of_detections(scores, boxes / terms.sides(guides), objectness)
 
 
 def drop_in_of(model: Model) -> DropIn:
