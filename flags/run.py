@@ -62,7 +62,11 @@ class RunFlags(ScoringFlags):
     licence: str | None = flag(None, str, "The weights' licence, for the model's metadata.")
 
     speedup: float = flag(1.0, number(1, 100), "How many times as fast as the full int8 model it must run here.")
-    bits: int = flag(6, whole(2, 8), "quantize: each kernel keeps at most 2^bits different values.")
+    bits: int | None = flag(
+        None,
+        whole(2, 8),
+        "quantize: a kernel keeps at most 2^bits values. By default 6, or 8 for another tool's model.",
+    )
     rounding: str = flag(
         "priced", one_of("priced", "nearest"), "quantize: priced spends bits where they matter; nearest does not."
     )

@@ -45,7 +45,7 @@ class CalibrationData:
             model.kernels[layer.name][..., 0].size / math.prod(model.shapes[layer.name][:-1]) for layer in model.layers
         )
         needed = settings.positions_an_input * width * inputs_a_position * math.prod(model.input_size)
-        return self._count(min(max(needed, settings.fewest_pixels), settings.statistics_pixels))
+        return self._count(max(min(needed, settings.statistics_pixels), settings.fewest_pixels))
 
     def _count(self, pixels: float) -> int:
         each = math.prod(self.recipe.augmentation.canvas or self.framing.size)

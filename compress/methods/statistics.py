@@ -119,7 +119,8 @@ class LayerStatistics:
         """How many a layer's inputs are watched on. Only one with few positions in a picture needs them all."""
         pictures, height, width, _ = self._batches[0].shape
         usual = min(self._settings.statistics_pixels // (height * width) + 2, self._settings.most_examples)
-        needed = 4 * positions_wanted(model, layer) / math.prod(model.shapes[layer.name][:-1])
+        spare = 4 * max(pictures * len(self._batches) / usual, 1)  # More examples than usual are given for variety.
+        needed = spare * positions_wanted(model, layer) / math.prod(model.shapes[layer.name][:-1])
         return min(math.ceil(max(usual, needed) / pictures), len(self._batches))
 
     @property
@@ -291,6 +292,7 @@ class _Inputs:
         self._places = {node.name: place for place, node in enumerate(model.nodes)}
         self._last_read = {name: place for place, node in enumerate(model.nodes) for name in node.inputs}
         self._kept: list[tuple[int, dict[str, tf.Tensor]]] = [(0, {}) for _ in batches]
+        self._bytes = [0] * len(batches)
 
     def of(self, layer: Layer) -> Iterator[np.ndarray]:
         end, step = self._places[layer.name], plain_step(self.model)
@@ -298,6 +300,7 @@ class _Inputs:
             start, kept = self._kept[number]
             values = run_nodes(self.model.nodes[start:end], dict(kept) or {INPUT: normalised(self.model, batch)}, step)
             needed = {name: x for name, x in values.items() if self._last_read.get(name, -1) >= end}
-            if 4 * len(self._batches) * sum(x.shape.num_elements() for x in needed.values()) <= _KEPT_BYTES:
-                self._kept[number] = end, needed
+            size = 4 * sum(x.shape.num_elements() for x in needed.values())
+            if sum(self._bytes) - self._bytes[number] + size <= _KEPT_BYTES:
+                self._kept[number], self._bytes[number] = (end, needed), size
             yield np.asarray(values[layer.inputs[0]])

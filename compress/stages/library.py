@@ -20,7 +20,7 @@ from compress.reports.library import checked_hints
 from compress.reports.rows import ModelFile, measured
 from compress.reports.thresholds import with_thresholds
 from compress.stages.delivery import accuracy, baseline_files, file_of, tuned_files, with_threshold
-from compress.stages.outside import outside_plan
+from compress.stages.outside import BITS, outside_plan
 from compress.stages.plan import Plan, make_plan
 from compress.stages.runner import run_stages
 from compress.stages.settings import Settings
@@ -64,7 +64,7 @@ def compressed(
     max_drop: float | None = None,
     max_latency: float | None = None,
     speedup: float = 1.0,
-    bits: int = 6,
+    bits: int | None = None,
     minutes: float = 0.0,
     train_split: str = "train",
     tune_split: str | None = None,
@@ -80,6 +80,7 @@ def compressed(
     given = {"max_size": max_size, "max_drop": max_drop, "max_latency": max_latency, "speedup": speedup, "bits": bits}
     given |= {"minutes": minutes}
     start = _start(detector, checked_hints(input_range, class_names, rename))
+    given |= {"bits": BITS} if bits is None and isinstance(start, ModelFile) else {}
     plan = _plan(data, start, train_split, tune_split, given, classes)
     full, *_, small = (result.model for result in run_stages(plan))
     (file,) = tuned_files(plan, [file_of(plan, "compressed", small)])

@@ -28,6 +28,8 @@ from compress.stages.settings import Settings, Shipping
 from compress.stages.start import Beginning
 from compress.tasks.outside.task import Classifier, drop_in_of
 
+BITS = 8  # by default. Fewer levels starve the most sensitive layers, and the size is met by coarser steps anyway.
+_PIXELS, _MOST_EXAMPLES, _VIEWS = 100_000_000, 1024, 2  # for statistics: over all examples, and views of a picture
 _LEAST_INT8_AGREEMENT = 95.0  # Under this, a float model's activations stay floats.
 _PICTURES_TO_TRY, _PICTURES_TO_CLIP = 200, 8
 _DEFAULT_DROP = 5.0  # points of agreement, which come to about one of mAP
@@ -76,7 +78,7 @@ def outside_plan(
     splits = (settings.train_split, settings.tune_split or "tune", settings.split or "")
     train, tune, scored = (Pictures(data, *each, original=original) for each in zip(splits, parts[:3], strict=True))
     start = Beginning(replace(model, seen=seen.to_bytes()), False, tuple(model.kernels))
-    settings = _adjusted(settings, data)
+    settings = _adjusted(settings, data, len(train.samples))
     notes += parts.notes
     plan = OutsidePlan(settings, data, train, tune, scored, tuple(notes), start, model.input_size, original, quantized)
     plan = _starting_from(plan, _in_float(plan, kept))
@@ -93,12 +95,16 @@ def _check_settings(settings: Settings, original: ModelFile) -> None:
         raise InputError(f"--{given[0]}: {original.file} keeps its own, as a drop-in must. Leave the flag out.")
 
 
-def _adjusted(settings: Settings, data: Dataset) -> Settings:
-    """Such a model was trained for days and has few channels to spare, so rounding goes further before any are cut."""
-    search = replace(settings.search, bits_a_weight=1.7, trained_bits_gain=1.3, pictures_to_show=100)
+def _adjusted(settings: Settings, data: Dataset, pictures: int) -> Settings:
+    """For a model that was trained for days on far more than these training `pictures`."""
+    # It has few channels to spare, and minutes of training cannot bring back what they knew.
+    search = replace(settings.search, bits_a_weight=1.7, trained_bits_gain=1.0, pictures_to_show=50)
     search = replace(search, default_drop=_DEFAULT_DROP) if data.metric == "agreement" else search
+    # Rounding keeps only what the examples show, and these hold a few objects each, out of many classes.
+    examples = min(max(_VIEWS * pictures, settings.methods.most_examples), _MOST_EXAMPLES)
+    methods = replace(settings.methods, fewest_pixels=_PIXELS, most_examples=examples)
     # A range that clips changes answers, and agreement counts every change.
-    return replace(settings, distil=True, search=search, methods=replace(settings.methods, peak_quantile=1.0))
+    return replace(settings, distil=True, search=search, methods=replace(methods, peak_quantile=1.0))
 
 
 def _names_of(model: Model, original: ModelFile) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from compress.models.imported import any_weights
 from compress.models.outside import as_original, original_at
 from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import seen_by
-from compress.stages.outside import outside_plan
+from compress.stages.outside import BITS, outside_plan
 from compress.stages.plan import Plan, make_plan
 from compress.stages.settings import Settings
 from compress.tasks.outside.task import DropIn
@@ -62,4 +62,5 @@ def _outside_plan(original: ModelFile, flags: RunFlags, recorded: Mapping[str, S
         raise InputError(
             "--data is missing. Give a folder of pictures like those that the app sees. They need no labels."
         )
-    return outside_plan(original, flags.data, settings_of(flags), flags.classes, flags.unlabelled, recorded)
+    settings = settings_of(replace(flags, bits=flags.bits or BITS))
+    return outside_plan(original, flags.data, settings, flags.classes, flags.unlabelled, recorded)

@@ -8,7 +8,11 @@ import pytest
 from compress.data.boxes import Detections
 from compress.lite.export import export
 from compress.metrics.agreement import detection_agreement, paired_boxes
+from compress.system.framework import tf
+from compress.tasks.outside.terms import of_detections
+from tests.android.samples import android_project
 from tests.outside.samples import FLAGS, answers, outward, pictures
+from tests.outside.yolo import exported_yolo
 
 PIXELS, LABELS = pictures(30, seed=2)
 
@@ -70,6 +74,28 @@ def test_a_detector_gets_map_and_the_pictures_that_differ(run, trained, scenes, 
     assert "differs most" in page and small["differences"][0]["picture"] in page
 
 
+def test_ultralytics_channels_first_export_goes_through_every_command(run, squeezedet, scenes, tmp_path):
+    (original := tmp_path / "yolo.tflite").write_bytes(file := exported_yolo())
+    report = run("--max_size=40KB", weights=original.name, data=scenes).json
+    small, data = report["models"][-1], f"--data={scenes}"
+    assert outward(shipped(tmp_path)) == outward(file)
+    assert small["download_bytes"] <= 40_000 < report["models"][0]["download_bytes"] and small["agreement"] > 80
+
+    ours = tmp_path / "run" / small["file"]
+    assert squeezedet("evaluate", ours, data, "--json").json["map"] == small["map"]
+    rows = squeezedet("compare", original, ours, data, "--json").json["models"]
+    assert [row["map"] for row in rows] == [report["models"][0]["map"], small["map"]]
+    (row,) = squeezedet("robustness", ours, data, "--kinds=blur", "--strengths=1", "--json").json["models"]
+    assert row["map"] == small["map"]
+    picture = min(scenes.rglob("*.jpg"))
+    assert (
+        squeezedet("detect", ours, picture, "--threshold=0.1", "--labels=yolo", f"--out={tmp_path}/found").status == 0
+    )
+    assert (tmp_path / "found" / "labels" / f"{picture.stem}.txt").read_text()
+    assert squeezedet("ship", tmp_path / "run", f"--app={android_project(tmp_path / 'app')}").status == 0
+    assert [path.read_bytes() for path in (tmp_path / "app").rglob("*.tflite")] == [shipped(tmp_path)]
+
+
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
@@ -89,3 +115,13 @@ def test_agreement_counts_what_is_lost_and_what_is_new():
     wrong_first = Detections(boxes, np.array([1, 0, 0, 0]), theirs.scores)
     found = [detection_agreement([paired_boxes(ours, theirs)]) for ours in (theirs, theirs[:2], wrong_first)]
     assert found == pytest.approx([100, 50, 75 * 3 / 4])
+
+
+def test_a_class_that_the_pictures_lack_still_counts():
+    logits = tf.constant([[[3.0, -12.0], [-12.0, -12.0]]])  # an object of the first class, and nothing
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        scores = tf.sigmoid(logits)
+        terms = tf.concat(of_detections(scores, tf.zeros((1, 2, 4)), tf.stop_gradient(scores)), -1)
+    ((found, lacking), empty) = np.square(tape.jacobian(terms, logits)).sum((0, 1, 2, 3))
+    assert lacking > found / 10 and empty.max() < found / 1e6

@@ -16,6 +16,7 @@ xp = tf.experimental.numpy
 RIVALS = 100  # Only about so many of a picture's anchors can become detections.
 LEAST_FLOOR = 0.2  # Scores fade below this, about where apps stop showing them.
 BOX_CURVATURE = 10.0  # of the loss, as a sure box's edge moves by the box's size
+OTHER_CLASSES = 0.3  # the curvature in a sure anchor's logits, over all classes together
 _TINY = 1e-9
 _NEGLECTED = 1e-4  # of the Fisher information, beyond each end of an output's range
 _HEADROOM = 1.3  # A range is seen on a few pictures.
@@ -46,16 +47,18 @@ def of_classes(probabilities: tf.Tensor) -> tf.Tensor:
     return 2 * tf.sqrt(tf.nn.relu(probabilities) + _TINY)
 
 
-def of_detections(scores: tf.Tensor, boxes: tf.Tensor, sureness: tf.Tensor) -> list[tf.Tensor]:
+def of_detections(scores: tf.Tensor, boxes: tf.Tensor, objectness: tf.Tensor) -> list[tf.Tensor]:
     """`scores` [batch, anchors, classes], and `boxes` [batch, anchors, n] in units of their own size.
 
     A score counts as in `of_classes`, but fades below those of its picture's rivals. A detector has a hundred thousand
-    low scores, which together would outweigh the few that anyone sees.
+    low scores, which together would outweigh the few that anyone sees. Where there is an object, every class's logit
+    counts a little. Otherwise a class that these pictures lack would lose all its weights.
     """
-    best = tf.reduce_max(sureness, -1)
+    best = tf.reduce_max(objectness, -1)
     floor = tf.maximum(tf.math.top_k(best, min(RIVALS, best.shape[1])).values[:, -1:, None], LEAST_FLOOR)
     weight = best[..., None] ** 2 * tf.math.rsqrt(best[..., None] ** 2 + floor**2)
-    return [2 * tf.sqrt(tf.sqrt(tf.square(scores) + floor**2)), BOX_CURVATURE**0.5 * weight * boxes]
+    logits = (OTHER_CLASSES / scores.shape[-1]) ** 0.5 * weight * tf.math.log(tf.nn.relu(scores) + _TINY)
+    return [2 * tf.sqrt(tf.sqrt(tf.square(scores) + floor**2)), BOX_CURVATURE**0.5 * weight * boxes, logits]
 
 
 def sides(boxes: tf.Tensor) -> tf.Tensor:
@@ -64,9 +67,9 @@ def sides(boxes: tf.Tensor) -> tf.Tensor:
     return tf.tile(size + 0.05 * tf.reduce_mean(size), (1, 1, 2))
 
 
-def typical_size(values: tf.Tensor, sureness: tf.Tensor) -> tf.Tensor:
+def typical_size(values: tf.Tensor, objectness: tf.Tensor) -> tf.Tensor:
     """The length of an anchor's values, where the scores are high. It stands in for a box's size."""
-    weight = tf.reduce_max(sureness, -1) ** 2 + _TINY**2
+    weight = tf.reduce_max(objectness, -1) ** 2 + _TINY**2
     return tf.sqrt(tf.reduce_sum(weight * tf.reduce_sum(values**2, -1)) / tf.reduce_sum(weight) + _TINY)
 
 
