@@ -14,7 +14,7 @@ from compress.training.standardising import PICTURES, initialised
 
 END_SHARE = 0.6
 PICTURES_TO_CHOOSE = 1000
-FADE_PASSES, EARLIEST_FADE = 0.5, 150  # over the training pictures, and in steps
+FADE_PASSES = 0.25  # over the training pictures
 
 
 def apply(model: Model, plan: Plan, context: Context) -> Model:
@@ -42,7 +42,7 @@ def apply(model: Model, plan: Plan, context: Context) -> Model:
 def _fading(recipe: Recipe, plan: Plan) -> Recipe:
     """Pictures that it has seen already teach a backbone less and less, and make it forget the rest."""
     a_pass = len(plan.train.samples) * math.prod(plan.start.model.input_size) / math.prod(plan.crop_size) / recipe.batch
-    return replace(recipe, fade=max(EARLIEST_FADE, round(FADE_PASSES * a_pass)))
+    return replace(recipe, fade=math.ceil(FADE_PASSES * a_pass))
 
 
 def _later(recipe: Recipe) -> Recipe:
