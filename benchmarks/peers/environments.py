@@ -9,12 +9,13 @@ REQUIREMENTS = {
     "mpeg_codec": ["nncodec==2.1.3"],
     "ultralytics_nano": ["ultralytics==8.4.190", "torch==2.14.1", "torchvision", "litert-torch", "ai-edge-quantizer"],
 }
+OLDER_PYTHONS = {"ultralytics_nano": "python3.13"}  # litert-torch does not install on 3.14.
 
 
 def in_own_environment(out: Path, script: str, *arguments: object) -> None:
     python, ready = out / script / "bin" / "python", out / script / "ready"
     if not ready.exists():
-        subprocess.run([sys.executable, "-m", "venv", out / script], check=True)
+        subprocess.run([OLDER_PYTHONS.get(script, sys.executable), "-m", "venv", out / script], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *REQUIREMENTS[script]], check=True)
         ready.touch()
     subprocess.run([python, "-P", Path(__file__).with_name(f"{script}.py"), *map(str, arguments)], check=True)
