@@ -29,8 +29,9 @@ def vetted(file: bytes) -> Stored:
     try:
         stored = Stored(file)
         _check_kind(stored)
-        _check_numbers(stored)
-    except (*DAMAGE, OverflowError, MemoryError):
+        with np.errstate(over="raise"):
+            _check_numbers(stored)
+    except (*DAMAGE, ArithmeticError, MemoryError):
         raise InputError(_DAMAGED) from None
     _try_apart(file)
     return stored

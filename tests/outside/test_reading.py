@@ -87,12 +87,15 @@ def test_the_input_range_is_asked_for_only_where_the_file_does_not_tell(files):
 
 
 def test_what_cannot_be_compressed_is_refused(files, monkeypatch):
-    two, sparse = Stored(files["int8"]).model, Stored(files["int8"]).model
+    two, sparse, vast = (Stored(files["int8"]).model for _ in range(3))
+    for grid in (each.quantization for each in vast.subgraphs[0].tensors if each.quantization.scale is not None):
+        grid.scale = np.full_like(grid.scale, 1e38)
     two.subgraphs *= 2
     sparse.subgraphs[0].tensors[1].sparsity = schema.SparsityParametersT()
     for file, cause in (
         (Builder(two).packed(), "2 subgraphs"),
         (Builder(sparse).packed(), "sparse tensors"),
+        (Builder(vast).packed(), "damaged"),
         (files["int8"][:5000], "cut short"),
         (b"", "not a .tflite"),
     ):
