@@ -21,7 +21,6 @@ from compress.methods.rounding import Rounding
 from compress.training.fine_tuner import Part
 
 USUAL_LAMBDA, TOP_LAMBDA = 5e-6, 0.1  # The top one leaves nearly all zeros.
-_LADDER = 2.5  # from one λ on the report's curve to the next
 _PLAY = 4.0  # how far the λ of the last weights to be rounded may stray from the rest's
 _START_BITS = 3.0  # a weight, where the search for a drop begins
 _CORRECTIONS = 3
@@ -67,7 +66,7 @@ def rate_distortion(model: Model, context: Context, trains: bool, clusters: int 
     at, span = lru_cache(3)(rounding.at), Span(USUAL_LAMBDA, rounding.least_lambda, TOP_LAMBDA)
     lambda_ = needed = sizer.safely(at, budget.max_size, span) if budget.max_size else span.low
     if targets.drop is None:
-        for factor in (1, _LADDER, 1 / _LADDER):  # for the report alone
+        for factor in context.search.curve_factors:
             targets.tried(at(needed * factor))
     else:
         start = max(needed, sizer.roughly(at, model.parameters * _START_BITS / 8, span))

@@ -11,6 +11,7 @@ class SearchSettings:
     clear_drop: float = 2.0  # points more than is allowed: a drop that stands out from that noise
     pictures_to_choose: int = 500
     pictures_to_show: int = 300  # for a curve that decides nothing
+    curve_factors: tuple[float, ...] = (1, 2.5, 0.4)  # that curve's values of λ, over the one that meets the size
     latency_margin: float = 0.92
 
     # What rounding will spend on a weight: where the search for the split between channels and bits begins.

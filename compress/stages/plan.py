@@ -65,8 +65,10 @@ class Plan:
 
     def for_budget(self, budget: Budget) -> Plan:
         """The same for one of its sizes. It shares the decoded pictures."""
-        plan = copy(self)
-        plan.settings, plan.mosaics = replace(self.settings, budget=budget), self.mosaics
+        plan, search = copy(self), self.settings.search
+        if budget != self.settings.budget:  # The further sizes' rows are a curve already.
+            search = replace(search, curve_factors=())
+        plan.settings, plan.mosaics = replace(self.settings, budget=budget, search=search), self.mosaics
         return plan
 
     def as_shipped(self, model: Model) -> Model:

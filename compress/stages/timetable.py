@@ -92,7 +92,7 @@ class _Work:
             min(positions_wanted(self._model, layer), scale * math.prod(self._model.shapes[layer.name][:-1])) * square
             for layer, _, square in squares
         )
-        self._covariances = 0.6 * products * share * timings.multiply_add
+        self._covariances = 0.4 * products * share**1.5 * timings.multiply_add
         self._factoring = sum(square**2 / size for _, size, square in squares) * share**1.5 * timings.multiply_add
 
     def decoding(self) -> float:
@@ -110,7 +110,7 @@ class _Work:
 
     def _pass(self) -> float:
         """Measuring every layer on the examples."""
-        return 2 * self._forward + self._covariances + self._factoring / 2
+        return 1.3 * self._forward + self._covariances + self._factoring / 2
 
     def _statistics(self) -> float:
         return self._examples * self._timings.example + self._tracing + 2.5 * self._forward + self._pass()
@@ -134,25 +134,26 @@ class _Work:
         scores = by_drop * _SCORES_FOR_A_DROP * (self._scoring(search.pictures_to_choose, True) + self._forward / 3)
         if stage == "slim":
             small = _Work(self._plan, self._timings, _share(self._plan, budget))
-            splits = 3 * (3 * small._rounding() + small._factoring + small._forward / 2) * bool(budget.max_size)
-            return self._statistics() + 2.5 * self._factoring + splits + scores + small._pass()
+            splits = 3 * (3 * small._rounding() + small._factoring / 2 + small._forward / 3) * bool(budget.max_size)
+            return self._statistics() + 1.5 * self._factoring + splits + scores + small._pass()
         if stage == "prune" and settings.second_order:
             return self._statistics() + self._pass() + 5 * self._rounding() + scores * (settings.sparsity is None)
         priced = "cluster" if settings.second_order and "cluster" in settings.stages else "quantize"
         if stage != priced or settings.final_rounding != "priced":
             return self.calibrating()
-        points = _SCORES_FOR_A_DROP if by_drop else 3
+        points = _SCORES_FOR_A_DROP if by_drop else len(self._plan.for_budget(budget).settings.search.curve_factors)
         each = self._scoring(search.pictures_to_choose if by_drop else search.pictures_to_show) + self.deflating()
         trains = any(length.steps != 0 for length in settings.lengths(stage))
         ending = 8 * self._rounding() + 3 * self.deflating() if trains else self._pass() + 2 * self._rounding()
+        each += by_drop * (self._rounding() + self._forward / 3)  # Its distance is taken too.
         curve = points * (each + self._rounding()) + 3 * self._rounding() + 3 * self.deflating()
         return self._statistics() + 1.5 * self.calibrating() + curve + ending
 
     def training(self, stage: str) -> tuple[float, float]:
         """In the loop, and around it: building the network, the points of its curve, and mining between rounds."""
         plan, timings, recipe = self._plan, self._timings, self._plan.settings.recipe
-        pixels = math.prod(plan.crop_size) * timings.pixel * (2 * self.speed + 0.6 * (stage != "train"))
-        step = recipe.batch * (pixels + timings.example) + 0.02 * self.deflating()
+        pixels = math.prod(plan.crop_size) * timings.pixel * (2.4 * self.speed + 0.6 * (stage != "train"))
+        step = recipe.batch * (pixels + timings.example) + 0.04 * self.deflating()
         lengths = [length for length in plan.settings.lengths(stage) if length.steps != 0]
         least = 3 * self._tracing + 2 * recipe.warmup * step
         loop = sum(3 * self._tracing + steps * step if steps else max(seconds, least) for steps, seconds in lengths)

@@ -14,7 +14,9 @@ from tqdm import tqdm
 
 from compress.system.native_logs import STDERR
 
-QUIET_SECONDS = 8.0  # In a log, work in progress writes a line whenever nothing has been written for this long.
+# In a log, work in progress writes a line whenever nothing has been written for this long. Inverting a wide layer's
+# covariance holds Python's lock, and can delay the line by as much again.
+QUIET_SECONDS = 5.0
 _ELAPSED_ONLY = "{desc}: {elapsed}"
 
 
