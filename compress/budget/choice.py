@@ -23,7 +23,7 @@ def choose(budget: Budget, rows: Sequence[Row], tune_scores: Scores) -> str:
     scores, drop = tune_scores({full, *(row["name"] for row in fitting)}), budget.max_drop
     if keeping := [row for row in fitting if drop is not None and scores[full] - scores[row["name"]] <= drop]:
         return min(keeping, key=lambda row: row["download_bytes"])["name"]
-    return max(reversed(fitting), key=lambda row: scores[row["name"]])["name"]  # A later stage wins a tie.
+    return max(fitting, key=lambda row: scores[row["name"]])["name"]
 
 
 def missed(budget: Budget, rows: Sequence[Row], chosen: str) -> list[str]:

@@ -44,8 +44,8 @@ def test_choosing(budgets, chosen, misses):
     assert [line.split()[0] for line in missed(budget, ROWS, chosen)] == misses
 
 
-def test_a_later_stage_wins_a_tie():
-    assert choose(Budget(max_size=1000), ROWS, lambda names: dict.fromkeys(names, 100.0)) == "quantize"
+def test_the_less_compressed_model_wins_a_tie():
+    assert choose(Budget(max_size=1000), ROWS, lambda names: dict.fromkeys(names, 100.0)) == "slim"
 
 
 @pytest.mark.parametrize("ratio", [0.9, 1.05])
