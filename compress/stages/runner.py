@@ -43,9 +43,12 @@ def run_stages(plan: Plan, stores: Stores = lambda *_: Store()) -> Iterator[Resu
     start = full = result.model
     lengths = {stage: settings.lengths(stage) for stage in settings.stages if stage != "train"}
     for budget in settings.budgets:
-        model, sized = start, plan.for_budget(budget)
+        model, sized, spare = start, plan.for_budget(budget), 0.0
         for stage in lengths:
-            yield (result := _stage(stage, model, full, sized, lengths[stage], stores))
+            own = [Length.of(each.seconds + spare) if each.seconds else each for each in lengths[stage]]
+            yield (result := _stage(stage, model, full, sized, own, stores))
+            # Another tool's model often fits with all its channels. The next stage then gets slim's minutes too.
+            spare = own[0].seconds if plan.tune.original and not any(result.steps) else 0.0
             model = result.model
             start = model if stage == "slim" else start
             lengths[stage] = list(map(Length, result.steps)) if all(result.steps) else lengths[stage]

@@ -132,6 +132,8 @@ class _Work:
         settings, search = self._plan.settings, self._plan.settings.search
         by_drop = budget.max_drop is not None or not (budget.max_size or budget.max_latency)
         scores = by_drop * _SCORES_FOR_A_DROP * (self._scoring(search.pictures_to_choose, True) + self._forward / 3)
+        if stage == "slim" and not (by_drop or budget.max_latency) and _share(self._plan, budget) == 1:
+            return self.calibrating(2) + self.deflating()  # It fits with all its channels.
         if stage == "slim":
             small = _Work(self._plan, self._timings, _share(self._plan, budget))
             splits = 3 * (3 * small._rounding() + small._factoring / 2 + small._forward / 3) * bool(budget.max_size)

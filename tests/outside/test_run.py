@@ -8,10 +8,15 @@ import pytest
 from compress.data.boxes import Detections
 from compress.lite.export import export
 from compress.metrics.agreement import detection_agreement, paired_boxes
+from compress.reports.rows import ModelFile
+from compress.stages.outside import outside_plan
+from compress.stages.runner import run_stages
+from compress.stages.settings import Settings
 from compress.system.framework import tf
 from compress.tasks.outside.terms import of_detections
+from compress.training.store import Store
 from tests.android.samples import android_project
-from tests.outside.samples import FLAGS, answers, outward, pictures
+from tests.outside.samples import FLAGS, HINTS, answers, outward, pictures
 from tests.outside.yolo import exported_yolo
 
 PIXELS, LABELS = pictures(30, seed=2)
@@ -54,6 +59,15 @@ def test_every_stage_distils_with_no_labels(run, files, folders, tmp_path):
     assert (original["agreement"], original["map"], report["data"]["metric"]) == (100, None, "agreement")
     assert small["agreement"] > 90 and small["download_bytes"] <= 11_000
     assert {"prune", "cluster", "quantize"} <= set(report["training"])
+
+
+def test_minutes_that_slim_does_not_need_go_to_quantize(files, folders, monkeypatch):
+    settings = Settings.of({"minutes": 7, "max_size": 10**6}, has_weights=True)
+    plan = outside_plan(ModelFile("original", "m.tflite", files["int8"], hints=HINTS), folders, settings)
+    monkeypatch.setattr("compress.stages.quantize.apply", lambda model, *_: model)
+    seconds = {}
+    list(run_stages(plan, lambda stage, _, length: seconds.update({stage: length.seconds}) or Store()))
+    assert seconds == {"slim": 4 * 60, "quantize": 7 * 60}
 
 
 def test_other_classes_are_silenced(run, tmp_path):
