@@ -90,10 +90,10 @@ class Settings:
 
     def lengths(self, stage: str) -> list[Length]:
         """How long each round of a stage trains, for one size. Only train and slim can have more than one round."""
-        if stage in (steps := dict(self.steps)):
-            return [Length(count) for count in steps[stage]]
         if stage == "train" and self.rounds:
             return list(self.rounds)
+        if stage in (steps := dict(self.steps)):
+            return [Length(count) for count in steps[stage]]
         times = {name: each.time for name, each in STAGES.items()}
         if self._clusters_by_price:  # Then cluster does the rounding, and quantize only trains the shared values.
             times |= {"cluster": times["quantize"], "quantize": times["cluster"]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
 from compress.graph.model import Model
 from compress.reports.detection_cache import DetectionCache, model_key, picture_key
@@ -11,6 +11,7 @@ from compress.stages.plan import Plan
 from compress.stages.runner import Result, run_stages
 from compress.stages.timetable import Entry, timetable
 from compress.stages.timings import timings_of
+from compress.training.recipe import Length
 from pipelines.run.folder import RunFolder
 from pipelines.run.store import FolderStore
 
@@ -31,9 +32,18 @@ class _Finished(FolderStore):
 
 def forecast(run: RunFolder, plan: Plan) -> str:
     finished: list[Result] = []
+    opened: list[Length] = []
+
+    def store(stage: str, key: str, length: Length) -> FolderStore:
+        opened.append(length)
+        return _Finished(run, stage, key, length)
+
     with suppress(_NotDone):
-        for result in run_stages(plan, partial(_Finished, run)):
+        for result in run_stages(plan, store):
             finished.append(result)
+    if not finished:  # Of train's rounds, all that were opened but the last are done.
+        left = plan.settings.lengths("train")[len(opened) - 1 :]
+        plan = replace(plan, settings=replace(plan.settings, rounds=tuple(left)))
     done = max(len(finished) - ("train" not in plan.settings.stages), 0)
     scored = bool(finished) and _is_scored(plan, finished[0].model)
     return as_lines(plan, timetable(plan, timings_of(plan), done, scored))

@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from compress.models.weights import load_weights
+from compress.training.recipe import Length
+from pipelines.run import forecast
 
 QUICK = ("--backbone=none", "--stages=train", "--warmup=2", "--input_size=96x64", "--batch=2")
 
@@ -20,7 +22,7 @@ def run(squeezedet, scenes, tmp_path):
     return call
 
 
-def test_a_folder_goes_on_with_its_own_model_for_more_minutes_and_more_pictures(run, tmp_path):
+def test_a_folder_goes_on_with_its_own_model_for_more_minutes_and_more_pictures(run, tmp_path, monkeypatch):
     folder, labels = tmp_path / "run", sorted((tmp_path / "data").rglob("*.xml"))
     hidden = {label: label.read_bytes() for label in labels[::20]}
     for label in hidden:
@@ -31,7 +33,10 @@ def test_a_folder_goes_on_with_its_own_model_for_more_minutes_and_more_pictures(
     assert f"squeezedet run --flagfile={folder / 'flags.txt'} --out={folder} --minutes=" in first.out
     (begun,) = folder.glob("stages/train-*")
 
+    foreseen = []
+    monkeypatch.setattr(forecast, "timetable", lambda plan, *_: foreseen.append(plan.settings.lengths("train")) or [])
     assert "train: starting" in (second := run("--minutes=0.004", "--unlabelled=skip")).err
+    assert foreseen == [[Length(None, 0.18)]]  # the 0.003 minutes more
     assert second.err.count("train: starting") == 1
     assert "--steps=train:4+4\n" in (folder / "flags.txt").read_text()
     assert json.loads((folder / "report.json").read_text())["training"]["train"]["steps"] == 8
