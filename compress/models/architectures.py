@@ -28,7 +28,7 @@ class Backbone(NamedTuple):
 class Architecture(NamedTuple):
     body: Callable[[Sketch, Layout], dict[str, str]]  # It gives each head's name and what that reads, finest first.
     anchors: int  # how many a new detector gets for each scale
-    backbone: Backbone
+    backbone: Backbone | None = None
     head: int = 3  # the side of its kernel
     frozen: int = 1  # how many of the first convolutions are left alone, if they come trained
     zoom: float = Augmentation.zoom

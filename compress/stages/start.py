@@ -48,7 +48,7 @@ def starting_model(settings: Settings, given: Model | None, data: Dataset, shape
 def architecture_of(start: Start) -> str:
     """As named, or else the one that the backbone's file is for."""
     suffix = Path(start.backbone or "").suffix.lower()
-    fitting = (name for name, kind in ARCHITECTURES.items() if suffix in kind.backbone.suffixes)
+    fitting = (name for name, kind in ARCHITECTURES.items() if kind.backbone and suffix in kind.backbone.suffixes)
     return start.model or next(fitting, DEFAULT)
 
 
@@ -95,9 +95,11 @@ def _with_new_head(settings: Settings, given: Model | None, data: Dataset, shape
 
 def _with_backbone(model: Model, file: str | None) -> tuple[Model, tuple[str, ...]]:
     backbone = ARCHITECTURES[model.architecture].backbone
-    if file and file != "none":
-        return backbone.read(model, Path(file).expanduser())
-    return backbone.read(model, backbone.download()) if not file and backbone.download else (model, ())
+    if not file or file == "none":
+        return backbone.read(model, backbone.download()) if not file and backbone and backbone.download else (model, ())
+    if not backbone:
+        raise InputError(f"--backbone: {model.architecture} has no ImageNet weights to read. Leave it out.")
+    return backbone.read(model, Path(file).expanduser())
 
 
 def _checked(model: Model, as_made: Model) -> Model:

@@ -49,7 +49,7 @@ def timings_of(plan: Plan) -> Timings:
 
 def _seconds(work: Callable[[], object]) -> float:
     start, times = time.perf_counter(), 0
-    while time.perf_counter() - start < _TRIAL_SECONDS:
+    while not times or time.perf_counter() - start < _TRIAL_SECONDS:
         work()
         times += 1
     return (time.perf_counter() - start) / times

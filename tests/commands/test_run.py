@@ -210,7 +210,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
 
 def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
     flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
-    flags += ["--max_size=40KB", "--optimizer=adam", "--second_order=false"]
+    flags += ["--max_size=40KB", "--optimizer=adam"]
     monkeypatch.setattr("compress.training.loop.CHECKPOINT_SECONDS", 0)
     expected = run(*flags).json
     files = {path: path.read_bytes() for path in out.glob("models/*")}
