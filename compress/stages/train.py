@@ -14,6 +14,7 @@ from compress.training.standardising import PICTURES, initialised
 
 END_SHARE = 0.6
 PICTURES_TO_CHOOSE = 1000
+HOLD = 0.2  # The first steps also decode the pictures, so they alone would make a round seem slower than it is.
 FADE_PASSES = 0.25  # over the training pictures
 
 
@@ -42,7 +43,7 @@ def apply(model: Model, plan: Plan, context: Context) -> Model:
 def _fading(recipe: Recipe, plan: Plan) -> Recipe:
     """Pictures that it has seen already teach a backbone less and less, and make it forget the rest."""
     a_pass = len(plan.train.samples) * math.prod(plan.start.model.input_size) / math.prod(plan.crop_size) / recipe.batch
-    return replace(recipe, fade=math.ceil(FADE_PASSES * a_pass))
+    return replace(recipe, hold=HOLD, fade=math.ceil(FADE_PASSES * a_pass))
 
 
 def _later(recipe: Recipe) -> Recipe:

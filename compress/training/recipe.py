@@ -49,7 +49,7 @@ class Recipe:
 
     def for_new_head(self) -> Recipe:
         """Its first gradients are noise, and would undo what a backbone knows."""
-        return replace(self, hold=0.2, thaw=200)
+        return replace(self, thaw=200)
 
     def held(self, steps: int) -> int:
         """How many of them go by while their number need not be known yet."""
