@@ -14,7 +14,7 @@ import scipy.linalg
 
 from compress.graph.forward import forward, normalised, plain_step, run_nodes
 from compress.graph.model import Model
-from compress.graph.node import INPUT, Shape
+from compress.graph.node import INPUT, Node, Shape
 from compress.graph.operators.layers import Dense, Layer
 from compress.methods.settings import DEFAULTS, MethodSettings
 from compress.system.framework import tf
@@ -283,7 +283,8 @@ def _drawn(weight: np.ndarray, count: float, rng: np.random.Generator) -> tuple[
 class _Inputs:
     """Layers' inputs, batch by batch, while the layers change from first to last.
 
-    Whenever the tensors that later nodes need fit in memory they are kept, and it works forward from them.
+    Whenever the tensors that later nodes need fit in memory they are kept, and it works forward from them. A batch
+    that does not fit starts further back for every layer, so room is made with bfloat16, which is finer than int8.
     """
 
     def __init__(self, model: Model, batches: list[np.ndarray]) -> None:
@@ -295,12 +296,26 @@ class _Inputs:
         self._bytes = [0] * len(batches)
 
     def of(self, layer: Layer) -> Iterator[np.ndarray]:
-        end, step = self._places[layer.name], plain_step(self.model)
+        end, plain = self._places[layer.name], plain_step(self.model)
+
+        def step(node: Node, inputs: list[tf.Tensor]) -> tf.Tensor:
+            return plain(node, list(map(_widened, inputs)))
+
         for number, batch in enumerate(self._batches):
             start, kept = self._kept[number]
             values = run_nodes(self.model.nodes[start:end], dict(kept) or {INPUT: normalised(self.model, batch)}, step)
             needed = {name: x for name, x in values.items() if self._last_read.get(name, -1) >= end}
-            size = 4 * sum(x.shape.num_elements() for x in needed.values())
+            if len(self._batches) * 4 * sum(x.shape.num_elements() for x in needed.values()) > _KEPT_BYTES:
+                needed = {name: _narrowed(x) for name, x in needed.items()}
+            size = sum(x.shape.num_elements() * x.dtype.size for x in needed.values())
             if sum(self._bytes) - self._bytes[number] + size <= _KEPT_BYTES:
                 self._kept[number], self._bytes[number] = (end, needed), size
-            yield np.asarray(values[layer.inputs[0]])
+            yield np.asarray(_widened(values[layer.inputs[0]]))
+
+
+def _narrowed(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.bfloat16) if x.dtype == tf.float32 else x
+
+
+def _widened(x: tf.Tensor) -> tf.Tensor:
+    return tf.cast(x, tf.float32) if x.dtype == tf.bfloat16 else x
