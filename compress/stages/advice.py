@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from compress.reports.document import with_advice
-from compress.reports.tables import Row, baseline_of, named
+from compress.reports.tables import ACCURACIES, Row, accuracy_key, baseline_of, named
 from compress.stages.settings import Settings
 from compress.training.store import Course
 
@@ -14,6 +14,8 @@ POOR = 30.0  # mAP, below which most objects are missed, or most boxes are wrong
 # A falling rate lifts every curve at its end, so only a rise of this much, over this share of the steps, counts.
 CLIMB_POINTS, CLIMB_SHARE, LAST_STEPS = 3.0, 0.1, 0.4
 MORE_TIME = 3
+# Of the original's score, for a drop-in. Agreement also counts each change of a doubtful answer, so it may fall further.
+LEAST_KEPT = {"map": 0.9, "top1": 0.9, "agreement": 0.8}
 
 
 def advised(report: Row, course: Course | None, settings: Settings) -> Row:
@@ -35,6 +37,20 @@ def advised(report: Row, course: Course | None, settings: Settings) -> Row:
     lines = [why, f"Run the same command with --minutes={minutes}: it goes on from these weights."]
     lines += ["If that does not help, add pictures, and check the labels with squeezedet inspect."] * poor
     return with_advice(report, lines) | {"more_minutes": minutes}
+
+
+def advised_drop_in(report: Row, settings: Settings) -> Row:
+    """With advice if it has lost much of what the original knew, and more than `--max_drop` allows."""
+    chosen, original = named(report["models"], report["chosen"]), baseline_of(report["models"])
+    assert chosen and original
+    key = accuracy_key(chosen)
+    score, full = chosen[key], original[key]
+    if score >= min(LEAST_KEPT[key] * full, full - (settings.budget.max_drop or 0)):
+        return report
+    why = f"its {ACCURACIES[key]} is {score:.1f}, and the original's {full:.1f}"
+    why = f"its agreement with the original is only {score:.1f}%" if key == "agreement" else why
+    lines = [f"Do not ship this yet: {why}.", "Allow a larger or slower model, or give --max_drop in place of a size."]
+    return with_advice(report, lines)
 
 
 def _rise(curve: Sequence[tuple[int, float]]) -> tuple[float, float] | None:

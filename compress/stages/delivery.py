@@ -17,7 +17,7 @@ from compress.reports.rows import ModelFile, data_summary, measured
 from compress.reports.tables import Row
 from compress.reports.thresholds import tuned, with_thresholds
 from compress.reports.training_pictures import remember
-from compress.stages.advice import advised
+from compress.stages.advice import advised, advised_drop_in
 from compress.stages.outside import OutsidePlan
 from compress.stages.plan import Plan, seen_by
 from compress.stages.runner import Result, calibration_of
@@ -84,6 +84,7 @@ def deliver(plan: Plan, results: list[Result]) -> Delivery:
     }
     if isinstance(plan, OutsidePlan):
         report["data"]["agreement"] = meaning_of(drop_in_of(full), plan.original)
+        report = advised_drop_in(report, settings)
     else:
         report |= {"model": described(models["float"]), "crop_size": plan.crop_size}
         report = advised(report, results[0].record.training, settings)

@@ -1,6 +1,7 @@
 import pytest
 
 from compress.stages.advice import advised as with_advice
+from compress.stages.advice import advised_drop_in
 from compress.stages.settings import Settings
 from compress.training.store import Course
 
@@ -31,3 +32,19 @@ def test_a_poor_model_is_not_shipped_though_its_curve_is_level():
 def test_a_budget_is_blamed_when_the_float_model_is_good():
     assert "Allow a larger" in advised(70, 12, LEVEL)
     assert "--minutes" not in advised(70, 12, LEVEL)
+
+
+@pytest.mark.parametrize(
+    ("original", "small", "max_drop", "said"),
+    [
+        ({}, {"agreement": 52.5}, None, "only 52.5%"),
+        ({}, {"agreement": 52.5}, 50, None),
+        ({}, {"agreement": 87.0}, None, None),
+        ({"map": 60.0}, {"map": 50.0, "agreement": 87.0}, 2, "is 50.0, and the original's 60.0"),
+        ({"top1": 70.0}, {"top1": 68.0, "agreement": 75.0}, None, None),
+    ],
+)
+def test_a_drop_in_that_has_lost_much_is_not_shipped(original, small, max_drop, said):
+    rows = [{"name": "original", "map": None, "agreement": 100.0} | original, {"name": "quantize", "map": None} | small]
+    report = advised_drop_in({"chosen": "quantize", "models": rows}, Settings.of({"max_drop": max_drop}, True))
+    assert said in report["advice"][0] if said else "advice" not in report
