@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import ModuleType
 from unittest import mock
@@ -17,7 +19,18 @@ with native_logs_hidden():
 tf.get_logger().setLevel("ERROR")
 logging.getLogger("absl").setLevel("ERROR")
 
-__all__ = ["model_optimization", "tf"]
+__all__ = ["model_optimization", "tf", "unfused"]
+
+
+@contextmanager
+def unfused() -> Iterator[None]:
+    """Graphs that first run in here keep their operations apart. Fused for oneDNN, BlazeFace's crashes the process."""
+    before = tf.config.optimizer.get_experimental_options().get("remapping")
+    tf.config.optimizer.set_experimental_options({"remapping": False})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"remapping": before is not False})
 
 
 @cache

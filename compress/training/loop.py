@@ -15,7 +15,7 @@ from compress.errors import InputError
 from compress.graph.model import Model
 from compress.system.arrays import read_arrays
 from compress.system.files import replacing
-from compress.system.framework import tf
+from compress.system.framework import tf, unfused
 from compress.training import workers
 from compress.training.batches import batches
 from compress.training.kernels import Kernel, KernelMaker
@@ -149,7 +149,8 @@ class _Learner:
         sizes = (np.broadcast_to(each.size, each.variable.shape).astype(np.float32) for each in self._trained)
         self._sizes = flattened(list(sizes)) if job.standards and self.rule.RELATIVE else 1.0
         self._variables = [*self.network.variables, *self.rule.state]
-        self.step = tf.function(self._step, autograph=False)
+        step = tf.function(self._step, autograph=False)
+        self.step = unfused()(step) if job.model.architecture == "outside" else step  # Its graph may be anything.
 
     def _gradients(self, seed: tf.Tensor, pixels: tf.Tensor, *targets: tf.Tensor) -> tf.Tensor:
         """One replica's sums, in one vector: what the loss is divided by, the loss, and the variables' gradients."""
