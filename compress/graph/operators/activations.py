@@ -45,7 +45,8 @@ class Clip(Relu, frozen=True):
 
     def forward(self, tf: Any, *inputs: Any) -> Any:
         (x,) = inputs
-        return tf.minimum(tf.maximum(x, self.low), self.high)
+        unit = (self.high - self.low) / 6  # The gradients of a minimum and a maximum are far slower than ReLU6's.
+        return tf.nn.relu6((x - self.low) / unit) * unit + self.low if self.low else tf.nn.relu6(x / unit) * unit
 
     def in_keras(self, layers: Any, *inputs: Any) -> Any:
         raised = layers.ReLU(self.high - self.low)(layers.Rescaling(1.0, -self.low)(*inputs))
