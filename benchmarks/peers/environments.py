@@ -6,7 +6,7 @@ from pathlib import Path
 
 REQUIREMENTS = {
     "edge_quantizer": ["ai-edge-quantizer==0.10.0"],
-    "edge_weights": ["ai-edge-quantizer==0.10.0"],
+    "edge_dropin": ["ai-edge-quantizer==0.10.0"],
     "mpeg_codec": ["nncodec==2.1.3"],
     "ultralytics_nano": ["ultralytics==8.4.190", "torch==2.14.1", "torchvision", "litert-torch", "ai-edge-quantizer"],
 }
