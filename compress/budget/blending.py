@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from compress.budget.context import Context
-from compress.budget.distance import held_out, outputs_of
+from compress.budget.distance import BATCHES, held_out, outputs_of
 from compress.graph.model import Model
 
 
@@ -14,7 +14,7 @@ def best_blend(start: Model, end: Model, context: Context) -> Model:
     """The point between them with the least training loss on other examples, going by a parabola through three."""
     recipe, teacher = context.tuner.recipe.for_trained(), context.tuner.teacher
     objective, losses = start.task.objective(start, recipe), np.zeros(3)
-    for examples in held_out(context.calibration):
+    for examples in held_out(context.calibration, context.search.drop_in_batches if context.drop_in else BATCHES):
         pixels = np.stack([example.pixels for example in examples])
         targets = [np.stack(parts) for parts in zip(*map(objective.targets, examples), strict=True)]
         taught = outputs_of(teacher, pixels) if teacher else None

@@ -28,11 +28,9 @@ class Context:
         return self.search.slim_drop_share_trained if self.tuner.trains else self.search.slim_drop_share
 
     @property
-    def distilled_briefly(self) -> bool:
-        """Whether another tool's model has had too few steps for them to be sure to have done good."""
-        course, search = self.store.record.training, self.search
-        trusted = search.trusted_steps * len(search.rounding_shares)
-        return bool(self.evaluator.original and course and course.steps < trusted)
+    def drop_in(self) -> bool:
+        """Whether the model is another tool's. It is trained out, so more training may as well do harm as good."""
+        return self.evaluator.original is not None
 
     def fits(self, model: Model) -> bool:
         return self.budget.max_size is None or self.evaluator.size(model) <= self.budget.max_size

@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 from scipy.stats import entropy
 
 from compress.budget.context import Context
+from compress.budget.distilling import recovered
 from compress.budget.search import Span, least_to_fit
 from compress.budget.sizing import Sizer
 from compress.budget.targets import Targets
@@ -21,6 +22,8 @@ _SIZE_MARGIN = 0.95  # Refitting and training move an int8 file's size.
 
 def prune(model: Model, context: Context, sparsity: float | None, rounded_later: bool) -> Model:
     sparse = context.store.once("untrained", lambda: _pruned(model, context, sparsity, rounded_later))
+    if context.drop_in:
+        return recovered(sparse, context)
     return context.tuner.fine_tune(sparse, context.search.slim_rate, PartlyFrozenKernel)
 
 

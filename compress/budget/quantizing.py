@@ -9,6 +9,7 @@ import numpy as np
 from compress.budget.blending import best_blend
 from compress.budget.context import Context
 from compress.budget.distance import Distance
+from compress.budget.distilling import partly_rounded
 from compress.budget.search import Span
 from compress.budget.sizing import Sizer
 from compress.budget.targets import Targets
@@ -83,10 +84,10 @@ def rate_distortion(model: Model, context: Context, trains: bool, clusters: int 
 
     if not trains:
         return untrained()
-    trained = _trained(rounding, lambda_, size, sizer, context)
-    if not context.distilled_briefly:
-        return trained
-    distance = Distance(context.full, calibration)
+    if not context.drop_in:
+        return _trained(rounding, lambda_, size, sizer, context)
+    trained = _finished(rounding, *partly_rounded(rounding, lambda_, context), lambda_, size, sizer, context)
+    distance = Distance(context.full, calibration, context.search.drop_in_batches)
     return min(trained, untrained(), key=lambda each: (not context.fits(each), distance(each)))
 
 
@@ -102,6 +103,19 @@ def _corrected(rounding: Rounding, most: int, span: Span, sizer: Sizer) -> Model
         moved = sizer.estimate(at(span.start)) / sizer.estimate(rounding.at(span.start))
         span = span._replace(start=sizer.roughly(rounding.at, most / moved, span))
     return sizer.closely(rounding.at, most, span)[0]
+
+
+def _finished(
+    rounding: Rounding, model: Model, done: list[str], lambda_: float, size: int | None, sizer: Sizer, context: Context
+) -> Model:
+    """With the layers that are not `done` corrected and rounded, at a λ of their own if there is a `size` to end at."""
+    if size:
+        lambda_ = sizer.safely(partial(rounding.roughly_finished, model, done), size, _around(lambda_, _PLAY))
+    at = rounding.finished(model, done, lambda_)
+    if size is None and context.fits(free := at(lambda_)):
+        return free
+    assert context.budget.max_size
+    return sizer.closely(at, context.budget.max_size, _around(lambda_, _PLAY))[0]
 
 
 def _trained(rounding: Rounding, lambda_: float, size: int | None, sizer: Sizer, context: Context) -> Model:

@@ -28,3 +28,8 @@ class SearchSettings:
     rounding_shares: tuple[float, ...] = (0.45, 0.75, 0.92)  # of each layer, rounded before each part of the training
     rounding_rate: float = 0.1
     trusted_steps: int = 300  # A part with fewer is kept only as far as it lowers the loss.
+
+    # Another tool's model
+    distilled_share: float = 0.25  # of the weights: the smallest layers, which are trained before they are rounded
+    step_noise: float = 35.0  # what a random step may cost: as much as compression has lost on so many weights
+    drop_in_batches: int = 12  # of examples, that judge its training

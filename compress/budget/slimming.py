@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from compress.budget.blending import best_blend
 from compress.budget.context import Context
+from compress.budget.distilling import recovered
 from compress.budget.search import Span
 from compress.budget.split import best_bits
 from compress.budget.targets import Targets
@@ -31,10 +31,7 @@ def slim(model: Model, context: Context, rounding: str | None) -> Model:
     thin = context.store.once("untrained", lambda: _slimmed(model, context, rounding))
     if thin.parameters == model.parameters:
         return thin
-    trained = context.tuner.fine_tune(thin, context.search.slim_rate)
-    if not context.distilled_briefly:
-        return trained
-    return best_blend(context.calibration.equalised(thin), trained, context)  # Training began from that form.
+    return recovered(thin, context) if context.drop_in else context.tuner.fine_tune(thin, context.search.slim_rate)
 
 
 def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:

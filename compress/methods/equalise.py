@@ -16,7 +16,6 @@ from compress.graph.ranges import range_groups
 from compress.methods.settings import DEFAULTS, MethodSettings
 
 Wishes = Mapping[str, np.ndarray | float]  # by tensor: one gain, or one for each channel
-_MOST_GAIN = 100.0  # for one channel, so that one that is all but dead stays so
 
 
 def feasible_gains(model: Model, wishes: Wishes) -> dict[str, np.ndarray]:
@@ -49,7 +48,7 @@ def equalised(model: Model, pixels: np.ndarray, settings: MethodSettings = DEFAU
     for layer in model.layers:
         size, spread = np.sqrt(power[layer.name]) + 1e-20, settings.channel_spread
         wishes[layer.name] = np.minimum(
-            np.clip(size, np.median(size) / spread, np.median(size) * spread) / size, _MOST_GAIN
+            np.clip(size, np.median(size) / spread, np.median(size) * spread) / size, settings.most_gain
         )
     gains, wishes = feasible_gains(model, wishes), {}
     moved = {node.name for node in model.nodes if node.KEEPS_RANGE}

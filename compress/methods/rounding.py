@@ -1,6 +1,6 @@
 """A whole model on rate-distortion levels: one pass of statistics, and then any size in a second or two."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -66,27 +66,71 @@ class Rounding:
 
         The last layers are refitted but not yet rounded. Their λ is left open, for fitting a size closely.
         """
-        layers, last, left_open = {}, {}, self._last_layers()
+        return self.finished(self._model, (), lambda_)
+
+    def partly_corrected(self, layers: Collection[str], lambda_: float) -> Model:
+        """With only these `layers` rounded. The others are refitted, and stay floats to be trained."""
+        return self._assembled(self._refitted(self._model, (), layers, (), lambda_)[0])
+
+    def finished(self, model: Model, done: Collection[str], lambda_: float) -> Callable[[float], Model]:
+        """As `corrected`, for the layers that are not `done`. The refit is toward `model` as it is now."""
+        left_open = self._last_layers(done)
+        now = model.kernels.keys() - {*done, *left_open}
+        return partial(self._closed, *self._refitted(model, done, now, left_open, lambda_))
+
+    def roughly_finished(self, model: Model, done: Collection[str], lambda_: float) -> Model:
+        """With no correction, which is enough to tell the size."""
+        layers = {name: _weights(model, name) for name in model.kernels}
+        return self._closed(layers, {name: self._rounders[name] for name in layers if name not in done}, lambda_)
+
+    def _refitted(
+        self, model: Model, done: Collection[str], now: Collection[str], left_open: Collection[str], lambda_: float
+    ) -> tuple[dict[str, Weights], dict[str, Rounder]]:
+        """Every layer's weights, and the rounders of those that are `left_open`."""
+        layers, rounders = {}, {}
 
         def fit(name: str, kernel: np.ndarray, bias: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-            rounder, kept = self._rounder(moments), self._model.kernels[name] != 0
-
-            def rounded(own: float) -> Weights:
-                return rounder(rounder.begun(kernel, bias, own), own, kept=kept)
-
-            if name in left_open:
-                last[name] = rounded
-                return kernel, bias
-            layers[name] = rounded(lambda_)
+            if name in now:
+                layers[name] = self._rounded(name, self._rounder(moments), kernel, bias, lambda_)
+            elif name in left_open:
+                layers[name], rounders[name] = Weights(kernel, bias, np.ones(1)), self._rounder(moments)
+            else:
+                own = _weights(model, name) if name in done else Weights(kernel * self._kept(name), bias, np.ones(1))
+                layers[name] = own._replace(bias=bias + moments.shift(kernel - own.kernel))
             return layers[name][:2]
 
-        self._statistics.reconstructed(self._model, fit)
-        return lambda own: sparsest_last(self._assembled(layers | {name: at(own) for name, at in last.items()}))
+        statistics = self._statistics if model is self._model else self._statistics.watching(model)
+        statistics.reconstructed(model, fit)
+        return layers, rounders
 
-    def _last_layers(self) -> set[str]:
-        names, kernels = set(self._model.last_layers), self._model.kernels
+    def _kept(self, name: str) -> np.ndarray:
+        return self._model.kernels[name] != 0
+
+    def _rounded(self, name: str, rounder: Rounder, kernel: np.ndarray, bias: np.ndarray, lambda_: float) -> Weights:
+        return rounder(rounder.begun(kernel, bias, lambda_), lambda_, kept=self._kept(name))
+
+    def _closed(self, layers: dict[str, Weights], rounders: Mapping[str, Rounder], lambda_: float) -> Model:
+        last = {name: self._rounded(name, each, *layers[name][:2], lambda_) for name, each in rounders.items()}
+        return sparsest_last(self._assembled(layers | last))
+
+    @property
+    def sensitivity(self) -> dict[str, np.ndarray]:
+        return self._statistics.sensitivity
+
+    def largest_layers(self, share: float) -> list[str]:
+        """The fewest that hold that `share` of the weights, but never all."""
+        kernels = self._model.kernels
+        names = sorted(kernels, key=lambda name: -kernels[name].size)
+        sizes = np.cumsum([kernels[name].size for name in names])
+        return names[: min(int(np.searchsorted(sizes, share * sizes[-1])) + 1, len(names) - 1)]
+
+    def _last_layers(self, done: Collection[str]) -> set[str]:
+        names, kernels = set(self._model.last_layers).difference(done), self._model.kernels
         for layer in reversed(self._model.layers):
-            if sum(kernels[name].size for name in names) < _OPEN_SHARE * self._model.parameters:
+            if (
+                layer.name not in done
+                and sum(kernels[name].size for name in names) < _OPEN_SHARE * self._model.parameters
+            ):
                 names.add(layer.name)
         return names
 
@@ -113,3 +157,7 @@ class Rounding:
         scales = {name: layer.scales for name, layer in layers.items()}
         stored = {name: tuple((scale if np.ptp(scale) else scale[:1]).tolist()) for name, scale in scales.items()}
         return replace(self._model.with_weights(kernels, biases), scales=stored, ranges=self._model.ranges)
+
+
+def _weights(model: Model, name: str) -> Weights:
+    return Weights(model.kernels[name], model.biases[name], np.array(model.scales[name]))

@@ -21,6 +21,7 @@ class MethodSettings:
 
     # Equalising and calibrating
     channel_spread: float = 3.0  # how many times larger or smaller than its layer's typical one a channel may stay
+    most_gain: float = 100.0  # for one channel, so that one that is all but dead stays so
     row_spread: float = 2.0  # how many times larger than a typical input's the weights on one input may be
     # The range that is tried beside the widest is this quantile of the pictures' peaks. Rarer ones may lose less by
     # clipping than the rest would by a coarser scale.

@@ -7,7 +7,7 @@ A change D [inputs, out] to a layer costs about trace(D' covariance D fisher), t
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
@@ -52,6 +52,11 @@ class Moments:
             mean, covariance, taps = self.mean[:, rows], self.covariance.take(rows, 1).take(rows, 2), count // channels
         gain = np.tile(gain.reshape(len(mean), -1), taps)
         return Moments(mean * gain, covariance * gain[:, None] * gain[..., None], fisher)
+
+    def shift(self, change: np.ndarray) -> np.ndarray:
+        """[out]: what a `change` of the kernel adds to the outputs, on average."""
+        mean = self.mean.reshape(1, -1) if self.in_blocks else self.mean
+        return (mean[:, None] @ by_group(change, len(mean))).ravel()
 
     def blocks(self) -> list[tuple[slice, Moments]]:
         """Rows of the flattened kernel, with their moments. Blocks are taken not to vary together."""
@@ -141,6 +146,18 @@ class LayerStatistics:
             if name in self._moments and not self._moments[name].in_blocks:
                 read_gain = gains.get(source, np.ones(len(read), np.float32))
                 other._moments[name] = self._moments[name].followed(read, read_gain, width, other._fisher[name])
+        return other
+
+    def watching(self, model: Model) -> LayerStatistics:
+        """For a refit toward `model`, which has the watched one's channels and nearly its sensitivity."""
+        other = copy(self)
+        other._turned, other._moments, other._sampled = {}, {}, {name: [] for name in self._sampled}
+        for number, batch in enumerate(bar("measuring layers", self._batches)):
+            values = forward(model, batch)
+            for name, sampled in self._sampled.items():
+                if number < len(sampled):
+                    rows = np.asarray(values[name]).reshape(-1, values[name].shape[-1])
+                    other._sampled[name].append(replace(sampled[number], output=rows[sampled[number].positions]))
         return other
 
     def moments(self, model: Model) -> dict[str, Moments]:

@@ -14,7 +14,7 @@ POOR = 30.0  # mAP, below which most objects are missed, or most boxes are wrong
 # A falling rate lifts every curve at its end, so only a rise of this much, over this share of the steps, counts.
 CLIMB_POINTS, CLIMB_SHARE, LAST_STEPS = 3.0, 0.1, 0.4
 MORE_TIME = 3
-# Of the original's score, for a drop-in. Agreement also counts each change of a doubtful answer, so it may fall further.
+# Of the original's score, for a drop-in. Agreement also counts changes of doubtful answers, so it may fall further.
 LEAST_KEPT = {"map": 0.9, "top1": 0.9, "agreement": 0.8}
 
 

@@ -103,6 +103,8 @@ def _adjusted(settings: Settings, data: Dataset, pictures: int) -> Settings:
     # Rounding keeps only what the examples show, and these hold a few objects each, out of many classes.
     examples = min(max(_VIEWS * pictures, settings.methods.most_examples), _MOST_EXAMPLES)
     methods = replace(settings.methods, fewest_pixels=_PIXELS, most_examples=examples)
+    # A channel that is quiet in a few pictures may be loud in others, and once amplified it wrecks those.
+    methods = replace(methods, most_gain=1.0)
     # A range that clips changes answers, and agreement counts every change.
     return replace(settings, distil=True, search=search, methods=replace(methods, peak_quantile=1.0))
 

@@ -147,6 +147,7 @@ class _Work:
         each = self._scoring(search.pictures_to_choose if by_drop else search.pictures_to_show) + self.deflating()
         trains = any(length.steps != 0 for length in settings.lengths(stage))
         ending = 8 * self._rounding() + 3 * self.deflating() if trains else self._pass() + 2 * self._rounding()
+        ending += 3 * self._pass() + self._forward if trains and self._plan.tune.original else 0  # its refits
         each += by_drop * (self._rounding() + self._forward / 3)  # Its distance is taken too.
         curve = points * (each + self._rounding()) + 3 * self._rounding() + 3 * self.deflating()
         return self._statistics() + 1.5 * self.calibrating() + curve + ending

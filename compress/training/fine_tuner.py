@@ -1,6 +1,6 @@
 """The training loop as one round of a stage uses it: for that round's time, with progress and checkpoints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -55,6 +55,7 @@ class FineTuner:
         kernel: KernelMaker = Kernel,
         part: Part = WHOLE,
         through_rounding: bool = False,
+        multipliers: Mapping[str, float] | None = None,
     ) -> Model:
         """Trains a compressed model back toward the float one, at a share of the usual rate."""
         if not self.trains:
@@ -66,7 +67,7 @@ class FineTuner:
         if through_rounding and recipe.optimizer == "soap":  # It moves far where the loss is flat before rounding.
             recipe = replace(recipe, optimizer="adam")
         model = self.equalise(model) if kernel is Kernel else model  # Other kernels hold values that must stay.
-        return self.train(model, recipe, part, kernel=kernel, teacher=self.teacher)
+        return self.train(model, recipe, part, kernel=kernel, teacher=self.teacher, multipliers=multipliers or {})
 
     def train(self, model: Model, recipe: Recipe, part: Part = WHOLE, **more: Any) -> Model:
         """Runs the loop for a part of this round's time. `more` are the other fields of its `Job`."""

@@ -245,3 +245,32 @@ def test_a_channel_that_seems_insensitive_is_not_left_with_huge_weights_on_it(na
     sensitivity["conv1"][0] = 1e-4
     peaks = np.abs(rescale(narrow, sensitivity_gains(narrow, sensitivity)).kernels["fire2/squeeze1x1"]).max((0, 1, 3))
     assert peaks[0] < 2.1 * np.median(peaks)
+
+
+def test_finishing_keeps_the_rounded_layers_and_what_the_others_have_learnt(rounding, distance, examples):
+    large, lambda_ = rounding.largest_layers(0.75), 1e-4
+    start = rounding.partly_corrected(large, lambda_)
+    assert 0.75 <= sum(start.kernels[name].size for name in large) / start.parameters < 1
+    finished = rounding.finished(start, large, lambda_)(lambda_)
+    assert max(layer.levels for layer in layers_of(export(finished))) <= 64
+    assert distance(finished) < 1.5 * distance(rounding.corrected(lambda_)(lambda_))
+    for name in large:  # Channels are reordered.
+        assert (np.sort(finished.kernels[name], None) == np.sort(start.kernels[name], None)).all()
+
+    head = start.layers[-1].name
+    learnt = replace(start, biases=start.biases | {head: start.biases[head] + 1})
+    moved = rounding.finished(learnt, large, lambda_)(lambda_)
+    before, after = (activations(each, examples[:4])[head].mean() for each in (finished, moved))
+    assert after - before == pytest.approx(1, abs=0.05)
+
+
+def test_activations_that_do_not_fit_in_memory_give_the_same_moments(trained, examples, monkeypatch):
+    exact = LayerStatistics(trained, examples[:16])
+    short, wanted = exact.follow({}, {}), exact.moments(trained)
+    monkeypatch.setattr("compress.methods.statistics._KEPT_BYTES", 1_000_000)
+    found = short.moments(trained)
+    errors = [
+        np.linalg.norm(found[name].covariance - each.covariance) / np.linalg.norm(each.covariance)
+        for name, each in wanted.items()
+    ]
+    assert 0 < max(errors) < 0.01

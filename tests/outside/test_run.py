@@ -5,15 +5,20 @@ import shutil
 import numpy as np
 import pytest
 
+from compress.budget.distance import Distance
 from compress.data.boxes import Detections
 from compress.lite.export import export
+from compress.lite.interface import Hints
 from compress.metrics.agreement import detection_agreement, paired_boxes
+from compress.models.outside import original_at
 from compress.reports.rows import ModelFile
 from compress.stages.outside import outside_plan
-from compress.stages.runner import run_stages
+from compress.stages.runner import calibration_of, run_stages
 from compress.stages.settings import Settings
 from compress.system.framework import tf
 from compress.tasks.outside.terms import of_detections
+from compress.training.loop import Job, train
+from compress.training.recipe import Recipe
 from compress.training.store import Store
 from tests.android.samples import android_project
 from tests.outside.samples import FLAGS, HINTS, answers, outward, pictures
@@ -59,6 +64,23 @@ def test_every_stage_distils_with_no_labels(run, files, folders, tmp_path):
     assert (original["agreement"], original["map"], report["data"]["metric"]) == (100, None, "agreement")
     assert small["agreement"] > 90 and small["download_bytes"] <= 11_000
     assert {"prune", "cluster", "quantize"} <= set(report["training"])
+
+
+def test_harmful_distillation_is_not_kept(files, folders):
+    def quantized(**given):
+        settings = Settings.of({"minutes": 0, "max_size": 9000, "stages": ("quantize",)} | given, has_weights=True)
+        plan = outside_plan(ModelFile("original", "m.tflite", files["int8"], hints=HINTS), folders, settings)
+        *_, result = run_stages(plan)
+        return Distance(plan.start.model, calibration_of(plan), settings.search.drop_in_batches)(result.model)
+
+    assert quantized(steps=(("quantize", (6,)),), optimizer="adam", learning_rate=100.0) <= quantized() * 1.001
+
+
+def test_blazeface_trains(shared, folders):
+    original = original_at(shared / "models" / "blazeface-float16.tflite", Hints((-1.0, 1.0)))
+    plan = outside_plan(original, folders, Settings.of({"speedup": 1.1}, has_weights=True))
+    job = Job(plan.start.model, Recipe(optimizer="adam"), 1, teacher=plan.start.model)
+    assert train(job, plan.mosaics)[1].losses == [pytest.approx(0, abs=1e-3)]
 
 
 def test_minutes_that_slim_does_not_need_go_to_quantize(files, folders, monkeypatch):
