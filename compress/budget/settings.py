@@ -30,6 +30,6 @@ class SearchSettings:
     trusted_steps: int = 300  # A part with fewer is kept only as far as it lowers the loss.
 
     # Another tool's model
-    distilled_share: float = 0.25  # of the weights: the smallest layers, which are trained before they are rounded
+    distilled_share: float = 0.25  # of the weights: the smallest layers, which are trained with the last ones
     step_noise: float = 35.0  # what a random step may cost: as much as compression has lost on so many weights
     drop_in_batches: int = 12  # of examples, that judge its training

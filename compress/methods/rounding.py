@@ -118,14 +118,14 @@ class Rounding:
         return self._statistics.sensitivity
 
     def largest_layers(self, share: float) -> list[str]:
-        """The fewest that hold that `share` of the weights, but never all."""
-        kernels = self._model.kernels
-        names = sorted(kernels, key=lambda name: -kernels[name].size)
-        sizes = np.cumsum([kernels[name].size for name in names])
-        return names[: min(int(np.searchsorted(sizes, share * sizes[-1])) + 1, len(names) - 1)]
+        """The fewest that hold that `share` of the weights before the last layers, whose refit mends the most."""
+        sizes = {name: k.size for name, k in self._model.kernels.items() if name not in self._model.last_layers}
+        names = sorted(sizes, key=lambda name: -sizes[name])
+        held = np.cumsum([sizes[name] for name in names])
+        return names[: int(np.searchsorted(held, share * sum(sizes.values()))) + 1]
 
     def _last_layers(self, done: Collection[str]) -> set[str]:
-        names, kernels = set(self._model.last_layers).difference(done), self._model.kernels
+        names, kernels = set(self._model.last_layers), self._model.kernels
         for layer in reversed(self._model.layers):
             if (
                 layer.name not in done

@@ -250,7 +250,6 @@ def test_a_channel_that_seems_insensitive_is_not_left_with_huge_weights_on_it(na
 def test_finishing_keeps_the_rounded_layers_and_what_the_others_have_learnt(rounding, distance, examples):
     large, lambda_ = rounding.largest_layers(0.75), 1e-4
     start = rounding.partly_corrected(large, lambda_)
-    assert 0.75 <= sum(start.kernels[name].size for name in large) / start.parameters < 1
     finished = rounding.finished(start, large, lambda_)(lambda_)
     assert max(layer.levels for layer in layers_of(export(finished))) <= 64
     assert distance(finished) < 1.5 * distance(rounding.corrected(lambda_)(lambda_))
