@@ -6,6 +6,9 @@ data=$1 here=artifacts/voc
 shift
 
 squeezedet run --preset=voc --data="$data" --out=runs/voc "$@"
+rm -rf $here/{models,weights,chart.svg,report.*}
 python artifacts/float16.py runs/voc/weights/float.npz $here/weights/float.npz
-cp runs/voc/models/quantize.tflite runs/voc/small.tflite
-squeezedet compare runs/voc/small.tflite --data="$data" --split=val --out=$here
+cp runs/voc/models/quantize-500KB.tflite runs/voc/small.tflite
+cp runs/voc/models/quantize-200KB.tflite runs/voc/tiny.tflite
+squeezedet compare runs/voc/{small,tiny}.tflite --chosen=small --data="$data" --split=val --out=$here
+rm -r $here/splits $here/{.,weights}/.squeezedet-outputs # The weights hold the record of the training pictures too.

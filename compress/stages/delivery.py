@@ -119,7 +119,9 @@ def accuracy(plan: Plan, files: list[ModelFile], chosen: str | None, scored: Pic
 
 def _courses(plan: Plan, results: list[Result]) -> Mapping[str, Row]:
     several = bool(plan.settings.smaller_sizes)
-    names = (sized_name(result.stage, result.max_size if several else None) for result in results)
+    names = (
+        sized_name(result.stage, result.max_size if several and result.stage != "train" else None) for result in results
+    )
     return {
         name: msgspec.to_builtins(each.record.training)
         for name, each in zip(names, results, strict=True)
