@@ -7,12 +7,13 @@ A channel that reaches an output, or an operator that mixes channels in a fixed 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from compress.graph.branches import Branch, residual_branches, without_branch
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
 from compress.graph.operators.layers import Depthwise, Layer
@@ -109,6 +110,18 @@ def _groups(structure: _Structure) -> dict[str, Group]:
     return groups
 
 
+def branches_by_group(model: Model) -> dict[str, Branch]:
+    """The groups that can lose all their channels: each is all that a residual branch's last layer reads."""
+    layers, found = {layer.name: layer for layer in model.layers}, {}
+    for branch in residual_branches(model):
+        source = layers[branch.nodes[-1]].inputs[0]
+        for name, group in channel_groups(model).items():
+            is_inside = source in group.places and group.places.keys() <= set(branch.nodes[:-1])
+            if is_inside and group.size == model.shapes[source][-1]:
+                found[name] = branch
+    return found
+
+
 def selection(model: Model, chosen: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each tensor, which old channel is in each place, or -1, once each named group has just its `chosen` ones."""
     groups, sources = channel_groups(model), {name: np.arange(shape[-1]) for name, shape in model.shapes.items()}
@@ -125,7 +138,11 @@ def kept_channels(model: Model, chosen: Mapping[str, np.ndarray]) -> dict[str, n
 
 
 def with_channels(model: Model, chosen: Mapping[str, np.ndarray]) -> Model:
-    """Each named group with just these channels, in this order."""
+    """Each named group with just these channels, in this order. One with none takes its residual branch with it."""
+    if emptied := [name for name, channels in chosen.items() if not len(channels)]:
+        branches = branches_by_group(model)
+        narrowed = with_channels(model, {name: chosen[name] for name in chosen if name not in emptied})
+        return reduce(without_branch, (branches[name] for name in emptied), narrowed)
     sources, kept = selection(model, chosen), kept_channels(model, chosen)
     kernels, biases, scales = {}, {}, dict(model.scales)
     for layer in model.layers:

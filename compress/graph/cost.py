@@ -12,6 +12,7 @@ from compress.graph.operators.layers import Layer
 
 LANES = 8  # Kernels work on this many channels at a time, and pad to it.
 PIXEL_COST = 600  # of the input, for all that does not depend on the widths
+LAYER_STORAGE = 300  # what a layer adds to the file's graph, which `storage` leaves out
 BIAS_STORAGE = 6  # A bias deflates to about two bytes, and a weight to a third of one.
 
 

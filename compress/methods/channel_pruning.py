@@ -1,7 +1,7 @@
 """Removing whole channels: those that the others can best stand in for (Hassibi and Stork 1993, by groups)."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,15 @@ import scipy.linalg
 from scipy.cluster.hierarchy import DisjointSet
 
 from compress.graph import cost
-from compress.graph.channels import Group, channel_groups, kept_channels, mixes_channels, with_channels
+from compress.graph.branches import Branch
+from compress.graph.channels import (
+    Group,
+    branches_by_group,
+    channel_groups,
+    kept_channels,
+    mixes_channels,
+    with_channels,
+)
 from compress.graph.cost import LANES
 from compress.graph.model import Model
 from compress.graph.node import INPUT
@@ -35,6 +43,7 @@ def removal_order(model: Model, blocks: Blocks, time_weight: float) -> list[Remo
     A saving is the share of the storage plus `time_weight` times the share of the time.
     """
     groups, queues = channel_groups(model), {name: list(queue) for name, queue in blocks.items()}
+    branches = branches_by_group(model)
     width = {name: shape[-1] for name, shape in model.shapes.items()} | {INPUT: LANES}
     per_storage, per_time = 1 / cost.storage(model), time_weight / cost.cost(model)
     # A channel of a tensor saves a fixed amount, and some more for each channel of the tensors that layers link it to.
@@ -48,23 +57,47 @@ def removal_order(model: Model, blocks: Blocks, time_weight: float) -> list[Remo
             links[layer.name].append((layer.inputs[0], pair))
             links[layer.inputs[0]].append((layer.name, pair))
 
-    def loss_per_saving(group: str) -> float:
+    def offers(group: str) -> Iterator[tuple[float, str, int]]:
+        """The loss per saving of its next block, and of all its blocks if a branch would go with them."""
+        queue, places = queues[group], groups[group].places
         saving = sum(
-            len(places) * (fixed[name] + sum(pair * width[other] for other, pair in links[name]))
-            for name, places in groups[group].places.items()
+            len(places[name]) * (fixed[name] + sum(pair * width[other] for other, pair in links[name]))
+            for name in places
         )
-        return queues[group][0].loss / (saving * len(queues[group][0].channels))
+        if len(queue) > (group in branches):
+            yield queue[0].loss / (saving * len(queue[0].channels)), group, 1
+        if queue and group in branches:
+            whole = _joined(queue)
+            rest = sum(fixed[name] * width[name] for name in _tensors(branches[group]) if name not in places)
+            rest += per_storage * cost.LAYER_STORAGE * len(model.kernels.keys() & branches[group].nodes)
+            yield whole.loss / (saving * len(whole.channels) + rest), group, len(queue)
 
     order = []
-    while left := [name for name in queues if queues[name]]:
-        order.append(removal := queues[min(left, key=loss_per_saving)].pop(0))
-        for name, places in groups[removal.group].places.items():
+    while offered := [offer for group in queues if queues[group] for offer in offers(group)]:
+        _, group, count = min(offered, key=lambda offer: offer[0])
+        order.append(removal := _joined(queues[group][:count]))
+        del queues[group][:count]
+        for name, places in groups[group].places.items():
             width[name] -= len(places) * len(removal.channels)
+        if group in branches and not queues[group]:
+            fixed |= dict.fromkeys(_tensors(branches[group]), 0.0)
     return order
 
 
+def _joined(removals: Sequence[Removal]) -> Removal:
+    channels = tuple(channel for removal in removals for channel in removal.channels)
+    return Removal(removals[0].group, channels, sum(removal.loss for removal in removals))
+
+
+def _tensors(branch: Branch) -> tuple[str, ...]:
+    return (*branch.nodes, branch.add)
+
+
 def ranked_blocks(model: Model, moments: Mapping[str, Moments], settings: MethodSettings = DEFAULTS) -> Blocks:
-    """For each group, its blocks of channels in the order to remove them. The last block stays, and is not listed."""
+    """For each group, its blocks of channels in the order to remove them.
+
+    The last block stays, and is not listed, unless it is all that is left of a residual branch.
+    """
     groups, blocks = channel_groups(model), {}
     readers = [layer for layer in model.layers if mixes_channels(model, layer)]
     rivals = DisjointSet(groups)  # Channels that one layer reads can stand in for each other, so are ranked together.
@@ -84,7 +117,8 @@ def ranked_blocks(model: Model, moments: Mapping[str, Moments], settings: Method
         sizes = [group.size for group in together.values()]
         for name, ranking in zip(together, _ranked(own, sizes, settings.ranking_rounds), strict=True):
             blocks[name] = _in_blocks(name, *ranking)
-    return {name: blocks[name] for name in groups}
+    branches = branches_by_group(model)
+    return {name: blocks[name] if name in branches else blocks[name][:-1] for name in groups}
 
 
 def _in_blocks(group: str, ranked: np.ndarray, losses: np.ndarray) -> list[Removal]:
@@ -92,7 +126,7 @@ def _in_blocks(group: str, ranked: np.ndarray, losses: np.ndarray) -> list[Remov
     lefts = (*range((len(ranked) - 1) // LANES * LANES, 0, -LANES), LANES // 2)
     cuts = [len(ranked) - left for left in lefts if left < len(ranked)]
     pairs = zip(np.split(ranked, cuts), np.split(np.maximum.accumulate(losses), cuts), strict=True)
-    return [Removal(group, tuple(block.tolist()), float(loss.sum())) for block, loss in pairs][:-1]
+    return [Removal(group, tuple(block.tolist()), float(loss.sum())) for block, loss in pairs]
 
 
 class _Reader:

@@ -143,7 +143,7 @@ class LayerStatistics:
             other._fisher[name] = fisher[channels][:, channels] / np.multiply.outer(gain, gain)
             source, width = self._sources[name], self._widths[name]
             other._widths[name] = len(read := kept.get(source, np.arange(width)))
-            if name in self._moments and not self._moments[name].in_blocks:
+            if len(read) and name in self._moments and not self._moments[name].in_blocks:
                 read_gain = gains.get(source, np.ones(len(read), np.float32))
                 other._moments[name] = self._moments[name].followed(read, read_gain, width, other._fisher[name])
         return other

@@ -16,7 +16,7 @@ class Stage(NamedTuple):
 SEARCH = ("budget", "search", "shipping", "stages")  # A search scores real files, and allows for the stages to come.
 STAGES = {
     "train": Stage(1, ("frozen", "backbone_rate"), 0),
-    "slim": Stage(2, (*SEARCH, "distil", "second_order"), 4),
+    "slim": Stage(3, (*SEARCH, "distil", "second_order"), 4),
     "prune": Stage(2, (*SEARCH, "distil", "second_order", "sparsity"), 4),
     "cluster": Stage(3, (*SEARCH, "distil", "second_order", "clusters"), 1),
     "quantize": Stage(3, (*SEARCH, "distil"), 3),

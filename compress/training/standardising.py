@@ -9,6 +9,7 @@ import numpy as np
 from compress.graph.forward import activations, normalised, run_nodes
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
+from compress.graph.operators.layers import as_read
 from compress.system.framework import tf
 
 PICTURES = 8  # are enough for a mean and a deviation
@@ -30,8 +31,8 @@ def standards(model: Model, pixels: np.ndarray) -> dict[str, Standard]:
     values, found = activations(model, pixels), {}
     for layer in model.layers:
         kernel = model.kernels[layer.name]
-        mean, deviation = (_as_read(each, kernel) for each in _moments(values[layer.inputs[0]]))
-        made = np.ones(kernel.shape[3], np.float32) if layer.name in model.outputs else _moments(values[layer.name])[1]
+        mean, deviation = (as_read(each, kernel) for each in moments(values[layer.inputs[0]]))
+        made = np.ones(kernel.shape[3], np.float32) if layer.name in model.outputs else moments(values[layer.name])[1]
         size = made / (deviation * np.sqrt(kernel[..., 0].size, dtype=np.float32))
         found[layer.name] = Standard(mean, size, made)
     return found
@@ -46,8 +47,8 @@ def initialised(model: Model, pixels: np.ndarray, layers: Collection[str]) -> Mo
         if node.name not in layers:
             return node.forward(tf, *inputs, *model.weights_of(node))
         kernel, bias = model.weights_of(node)
-        mean, deviation = (_as_read(each, kernel) for each in _moments(inputs[0].numpy()))
-        mean, spread = _moments(node.forward(tf, *inputs, kernel / deviation, 0 * bias).numpy())
+        mean, deviation = (as_read(each, kernel) for each in moments(inputs[0].numpy()))
+        mean, spread = moments(node.forward(tf, *inputs, kernel / deviation, 0 * bias).numpy())
         gain = (_HEAD if node.name in model.outputs else _QUIET.get(node.name.rpartition("/")[2], 1.0)) / spread
         kernels[node.name], biases[node.name] = kernel / deviation * gain, bias - mean * gain
         return node.forward(tf, *inputs, kernels[node.name], biases[node.name])
@@ -56,15 +57,9 @@ def initialised(model: Model, pixels: np.ndarray, layers: Collection[str]) -> Mo
     return model.with_weights(kernels, biases)
 
 
-def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's mean and deviation."""
     rows = values.reshape(-1, values.shape[-1])
     variance = rows.var(0)
     typical = np.median(variance[variance > 0]) if variance.any() else 1
     return rows.mean(0), np.sqrt(variance + FLOOR**2 * typical).astype(np.float32)
-
-
-def _as_read(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """From one for each input channel to [in, out], for a kernel of any number of groups."""
-    by_group = values.reshape(-1, kernel.shape[2]).T
-    return by_group.repeat(kernel.shape[3] // by_group.shape[1], 1)

@@ -247,3 +247,9 @@ class Depthwise(Conv, frozen=True):
 
     def from_lite(self, stored: np.ndarray) -> np.ndarray:
         return stored.transpose(1, 2, 0, 3)
+
+
+def as_read(values: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """From one for each input channel to [in, out], for a kernel of any number of groups."""
+    by_group = values.reshape(-1, kernel.shape[2]).T
+    return by_group.repeat(kernel.shape[3] // by_group.shape[1], 1)
