@@ -9,7 +9,7 @@ run: $(VENV)/installed
 	$(VENV)/bin/squeezedet run
 
 test: $(VENV)/installed
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses=2 --dist=loadfile
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .
