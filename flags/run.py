@@ -37,6 +37,9 @@ class RunFlags(ScoringFlags):
     weights: Path | None = flag(
         None, values.path, "A model to start from: ours, a run folder, or any .tflite, Keras or SavedModel."
     )
+    teacher: Path | None = flag(
+        None, values.path, "train: weights or a run folder of ours, whose features the model learns besides the labels."
+    )
     padding: str | None = flag(None, one_of("same", "valid"), "For another project's --weights: same or valid.")
     head_classes: tuple[str, ...] = flag((), values.names, "For another project's --weights: its classes, in order.")
     backbone: str | None = flag(None, str, "A file of ImageNet weights, or none. By default they are downloaded once.")

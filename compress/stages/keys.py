@@ -20,6 +20,7 @@ def key_of(stage: str, number: int, model: Model, full: Model, plan: Plan) -> st
     pictures = [plan.train, plan.tune] if "search" in names or number else [plan.train]
     rounds = len(plan.settings.lengths("slim")) if stage == "quantize" and "slim" in settings["stages"] else 0
     own = [settings[name] for name in (*names, "bfloat16", "methods")]
+    own += [plan.teacher.digest] if plan.teacher and stage == "train" else []
     return digest(
         version,
         number,

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from typing import ClassVar
 
 import msgspec
@@ -23,7 +23,7 @@ from compress.models.architectures import ARCHITECTURES, is_standardised
 from compress.reports.detections import Pictures
 from compress.stages.settings import Settings
 from compress.stages.start import Beginning, crop_size_for, starting_model
-from compress.tasks.convdet.task import convdet_of, with_detections
+from compress.tasks.convdet.task import convdet_of, with_detections, with_room_for
 from compress.training.recipe import Length, Recipe
 
 _TWO_ROUNDS_SECONDS, _TWO_ROUNDS_SECONDS_A_PICTURE = 150, 0.2
@@ -41,6 +41,8 @@ class Plan:
     notes: tuple[str, ...]  # on pictures that were left out
     start: Beginning
     crop_size: Size
+    teacher: Model | None = field(default=None, kw_only=True)  # whose features `train` learns
+    most_objects: int = field(default=0, kw_only=True)  # in a training picture
 
     baseline: ClassVar[str] = "float"  # the name of the row that the others are set against
 
@@ -61,7 +63,7 @@ class Plan:
     @cached_property
     def seen(self) -> Seen:
         """The pictures that a model has learnt from once a stage has run."""
-        return seen_by(self.start.model) | Seen.of(self.train.samples)
+        return seen_by(self.start.model, self.teacher) | Seen.of(self.train.samples)
 
     def for_budget(self, budget: Budget) -> Plan:
         """The same for one of its sizes. It shares the decoded pictures."""
@@ -78,6 +80,7 @@ class Plan:
         voting = task.voting if asked.voting is None else asked.voting
         task = msgspec.structs.replace(task, nms_iou=asked.nms_iou or task.nms_iou, voting=voting, threshold=None)
         task = with_detections(task, asked.max_detections) if asked.max_detections else task
+        task = with_room_for(task, self.most_objects) if "train" in self.settings.stages else task
         return replace(model, task=task, licence=asked.licence or inherited)
 
     def file(self, model: Model) -> bytes:
@@ -85,10 +88,14 @@ class Plan:
 
 
 def make_plan(
-    data: Dataset, given: Model | None, settings: Settings, recorded: Mapping[str, Sequence[str]] | None = None
+    data: Dataset,
+    given: Model | None,
+    settings: Settings,
+    recorded: Mapping[str, Sequence[str]] | None = None,
+    teacher: Model | None = None,
 ) -> Plan:
     """`recorded` has the ids of an earlier run's "train", "tune" and "scored" pictures, which keep their sides."""
-    seen = seen_by(given) if given else Seen()
+    seen = seen_by(given, teacher)
     parts = partition(data, settings.train_split, settings.tune_split, settings.split, seen, recorded)
     data = (given and data.in_order_of(convdet_of(given).classes)) or data
     shapes = Shapes(parts.train, data.classes)
@@ -97,9 +104,9 @@ def make_plan(
     train = Pictures(data, settings.train_split, parts.train)
     tune = Pictures(data, settings.tune_split or "tune", parts.tune)
     scored = Pictures(data, settings.split or "", parts.scored)
-    return Plan(
-        settings, data, train, tune, scored, parts.notes, start, crop_size_for(settings.start, start.model, shapes)
-    )
+    crop_size = crop_size_for(settings.start, start.model, shapes)
+    plan = Plan(settings, data, train, tune, scored, parts.notes, start, crop_size)
+    return replace(plan, teacher=teacher and teacher.in_float(), most_objects=shapes.most_objects)
 
 
 def _in_rounds(settings: Settings, model: Model, pictures: int) -> Settings:
@@ -111,8 +118,8 @@ def _in_rounds(settings: Settings, model: Model, pictures: int) -> Settings:
     return replace(settings, rounds=(first, Length.of(seconds - first.seconds)))
 
 
-def seen_by(model: Model) -> Seen:
+def seen_by(*models: Model | None) -> Seen:
     try:
-        return Seen.from_bytes(model.seen) if model.seen else Seen()
+        return reduce(Seen.__or__, (Seen.from_bytes(each.seen) for each in models if each and each.seen), Seen())
     except ValueError:
         raise InputError("the weights' record of their training pictures is damaged. Copy them again.") from None

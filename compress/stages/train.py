@@ -9,6 +9,7 @@ from compress.graph.model import Model
 from compress.models.architectures import ARCHITECTURES, is_standardised
 from compress.stages.plan import Plan
 from compress.stages.rounds import with_hard_examples
+from compress.training.hints import with_hints
 from compress.training.recipe import Recipe
 from compress.training.standardising import PICTURES, initialised
 
@@ -29,15 +30,21 @@ def apply(model: Model, plan: Plan, context: Context) -> Model:
     recipe = replace(tuner.recipe, frozen=min(frozen, len(model.layers) - len(model.outputs)))
     recipe = _later(recipe.for_trained()) if context.round else recipe
     recipe = _fading(recipe, plan) if is_standardised(model) else recipe
+
+    def trained(student: Model, recipe: Recipe) -> Model:
+        if teacher := plan.teacher:
+            student, teacher = with_hints(student, teacher, tuner.examples(PICTURES))
+        return tuner.train(student, recipe, multipliers=multipliers, teacher=teacher)
+
     if context.round:
-        end = tuner.train(start, recipe, multipliers=multipliers)
+        end = trained(start, recipe)
         return max(end, _blend(start, end), key=lambda each: tuner.score(each, PICTURES_TO_CHOOSE))
     if new_head and is_standardised(model):
         start = initialised(model, tuner.examples(PICTURES), model.kernels.keys() - pretrained)
-        return tuner.train(start, recipe.for_new_head(), multipliers=multipliers)
+        return trained(start, recipe.for_new_head())
     if new_head:
         start = start.with_weights({name: model.kernels[name] for name in model.outputs})
-    return tuner.train(start, recipe, multipliers=multipliers)
+    return trained(start, recipe)
 
 
 def _fading(recipe: Recipe, plan: Plan) -> Recipe:

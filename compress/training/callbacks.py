@@ -8,6 +8,7 @@ import numpy as np
 
 from compress.graph.model import Model
 from compress.system.progress import bar
+from compress.training.hints import without_hints
 from compress.training.loop import History
 from compress.training.network import Network
 from compress.training.store import Store
@@ -47,6 +48,6 @@ class Progress:
         tenth = 10 * step // steps > 10 * (step - 1) // steps
         if self._parts == 1 and (step == history.steps or (tenth and history.seconds > self._next_point)):
             start = time.monotonic()
-            history.maps.append((step, self._score(network.model(), CURVE_PICTURES)))
+            history.maps.append((step, self._score(without_hints(network.model()), CURVE_PICTURES)))
             self._store.log("mAP", history.maps[-1][1], step)
             self._next_point = history.seconds + (time.monotonic() - start) / CURVE_SHARE

@@ -18,6 +18,7 @@ from compress.system.files import replacing
 from compress.system.framework import tf, unfused
 from compress.training import workers
 from compress.training.batches import batches
+from compress.training.hints import hint_loss, without_hints
 from compress.training.kernels import Kernel, KernelMaker
 from compress.training.network import Network
 from compress.training.optimizers import OPTIMIZERS, flattened
@@ -36,7 +37,7 @@ class Job:
     steps: int | None = None  # None: as many as fit `seconds`, going by how long the first ones take
     seconds: float = 0.0
     kernel: KernelMaker = Kernel
-    teacher: Model | None = None
+    teacher: Model | None = None  # with the model's outputs, or else with its `hints`
     hard_examples: HardExamples | None = None
     multipliers: Mapping[str, float] = field(default_factory=dict)  # of the learning rate, by layer, where not 1
     standards: Mapping[str, Standard] | None = None  # None: a rate is relative to the size of a whole kernel
@@ -116,7 +117,7 @@ def _loop(
                 np.savez(file, **learner.state(history))
             saved = time.monotonic()
     learner.network.advance(1.0)
-    return learner.network.model(), history
+    return without_hints(learner.network.model()), history
 
 
 def _estimate(job: Job, history: History, durations: list[float]) -> None:
@@ -142,7 +143,8 @@ class _Learner:
         arithmetic = workers.fast_arithmetic() if job.bfloat16 else "float32"
         self.network = Network(job.model, job.kernel, arithmetic, job.standards)
         self._teacher = job.teacher and Network(job.teacher, arithmetic=arithmetic)
-        self.objective = job.model.task.objective(job.model, recipe)
+        bare = without_hints(job.model)
+        self.objective, self._own_outputs = bare.task.objective(bare, recipe), len(bare.outputs)
         frozen = dict.fromkeys((layer.name for layer in job.model.layers[: recipe.frozen]), 0.0)
         self._trained = self.network.trained({**job.multipliers, **frozen})
         self.rule = OPTIMIZERS[recipe.optimizer]([tuple(each.variable.shape) for each in self._trained])
@@ -158,7 +160,11 @@ class _Learner:
         taught = self._teacher(pixels) if self._teacher else None
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(variables)
-            loss, count = self.objective.loss(self.network(pixels, self._recipe.dropout, seed), targets, taught)
+            outputs = self.network(pixels, self._recipe.dropout, seed)
+            own, guesses = outputs[: self._own_outputs], outputs[self._own_outputs :]
+            loss, count = self.objective.loss(own, targets, None if guesses else taught)
+            if guesses and taught:
+                loss += count * hint_loss(guesses, taught)
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
         return flattened((count, loss, *gradients))
 

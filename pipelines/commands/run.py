@@ -91,7 +91,7 @@ def _is_a_rows(name: str) -> bool:
 
 def _given_names(run: RunFolder, flags: RunFlags, settings: Settings) -> list[str]:
     """The files of --weights, if they lie in the run folder. They are never replaced or removed."""
-    folder, weights = run.path.resolve(), weights_path(flags)
+    folder, weights = run.path.resolve(), weights_path(flags.weights)
     paths = [path.resolve() for path in (weights, *weight_paths(weights))] if weights else []
     names = [path.relative_to(folder).as_posix() for path in paths if path.is_relative_to(folder)]
     rewritten = [name for name in row_names(settings) if name != "float" or "train" in settings.stages]

@@ -12,6 +12,7 @@ from compress.lite.export import export
 from compress.models.converted import kind_of
 from compress.models.imported import any_weights
 from compress.models.outside import as_original, original_at
+from compress.models.weights import load_weights
 from compress.reports.rows import ModelFile
 from compress.reports.training_pictures import seen_by
 from compress.stages.outside import BITS, outside_plan
@@ -27,10 +28,10 @@ def settings_of(flags: RunFlags) -> Settings:
     return Settings.of(asdict(flags), has_weights=flags.weights is not None)
 
 
-def weights_path(flags: RunFlags) -> Path | None:
+def weights_path(given: Path | None) -> Path | None:
     """A run folder stands for its float model, or for the original that it compressed."""
-    inside = (flags.weights / name for name in ("models/original.tflite", "weights/float.npz") if flags.weights)
-    return next((path for path in inside if path.is_file()), flags.weights)
+    inside = (given / name for name in ("models/original.tflite", "weights/float.npz") if given)
+    return next((path for path in inside if path.is_file()), given)
 
 
 def given_model(flags: RunFlags) -> Model | None:
@@ -38,13 +39,13 @@ def given_model(flags: RunFlags) -> Model | None:
     anchors = [(float(width), float(height)) for width, height in flags.anchors]
     return (
         any_weights(path, classes=flags.head_classes, anchors=anchors, **about)
-        if (path := weights_path(flags))
+        if (path := weights_path(flags.weights))
         else None
     )
 
 
 def plan_of(flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:
-    path = weights_path(flags)
+    path, teacher = weights_path(flags.weights), _teacher(flags)
     if path and kind_of(path):
         size = flags.input_size and (int(flags.input_size[0]), int(flags.input_size[1]))
         return _outside_plan(original_at(path, hints_of(flags, flags.rename), size), flags, recorded)
@@ -52,9 +53,19 @@ def plan_of(flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:
     if given and isinstance(given.task, DropIn):
         return _outside_plan(as_original(given, str(path), hints_of(flags, flags.rename)), flags, recorded)
     data = open_data(flags if flags.data else replace(flags, data=generated_scenes()))
-    if given and not given.seen and (known := seen_by(export(given), weights_path(flags), data)):
+    if given and not given.seen and (known := seen_by(export(given), weights_path(flags.weights), data)):
         given = replace(given, seen=known.to_bytes())  # Weights of 0.4.0 keep no record, but their run folder does.
-    return make_plan(data, given, settings_of(flags), recorded)
+    return make_plan(data, given, settings_of(flags), recorded, teacher)
+
+
+def _teacher(flags: RunFlags) -> Model | None:
+    if not (path := weights_path(flags.teacher)):
+        return None
+    if "train" not in settings_of(flags).stages:
+        raise InputError("--teacher is for the train stage, which this run leaves out. Add train to --stages.")
+    if path.suffix.lower() not in (".npz", ".json") or isinstance((teacher := load_weights(path)).task, DropIn):
+        raise InputError(f"--teacher: {path} is not a detector of ours. Give its .npz file, or its run folder.")
+    return teacher
 
 
 def _outside_plan(original: ModelFile, flags: RunFlags, recorded: Mapping[str, Sequence[str]]) -> Plan:

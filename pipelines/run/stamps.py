@@ -16,7 +16,8 @@ from pipelines.run.planning import weights_path
 
 def stamp_of_inputs(flags: RunFlags) -> str:
     named = [Path(path) for path in (flags.backbone, flags.split, flags.train_split, flags.tune_split) if path]
-    if weights := weights_path(flags):  # With the files beside it: a description, or the parts of a checkpoint.
+    # With the files beside each: a description, or the parts of a checkpoint.
+    for weights in filter(None, map(weights_path, (flags.weights, flags.teacher))):
         named += [weights, *weights.rglob("*"), *weights.parent.glob(f"{glob.escape(weights.stem)}.*")]
     files = _states([*named, *(data_files(flags.data) if flags.data else ())])
     return digest(version("squeezedet"), as_flagfile(flags, ("json", "out", "preset")), files)

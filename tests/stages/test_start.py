@@ -30,6 +30,17 @@ def test_a_crowded_picture_gets_room_for_all_its_objects(scene_data):
     assert (task.max_detections, task.candidates) == (600, 1800)
 
 
+@pytest.mark.parametrize(
+    ("objects", "stage", "wanted"), [(3, "train", 300), (50, "train", 1000), (99, "train", 1500), (50, "slim", 300)]
+)
+def test_a_model_that_a_run_trains_is_shipped_with_candidates_for_its_fullest_picture(
+    scene_data, narrow, objects, stage, wanted
+):
+    samples = tuple(replace(sample, labels=sample.labels[:1] * objects) for sample in scene_data.samples)
+    plan = make_plan(replace(scene_data, samples=samples), narrow, Settings(stages=(stage,)))
+    assert plan.as_shipped(narrow).task.candidates == wanted
+
+
 @pytest.mark.parametrize("flag", ["input_size", "crop_size"])
 def test_a_size_past_the_limit_is_refused(scene_data, flag):
     with pytest.raises(InputError, match=f"--{flag} is past the limit"):

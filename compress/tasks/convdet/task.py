@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from compress.training.recipe import Recipe
 
 MOST_DETECTIONS = 1000
+_ANCHORS_AN_OBJECT = 20  # that score enough to matter
+_ROOMIEST = 1500  # candidates. More would cost milliseconds to suppress.
 Side = Annotated[float, Meta(gt=0, lt=1e9)]
 Anchors = tuple[tuple[Side, Side], ...]
 
@@ -100,6 +102,11 @@ def with_detections(task: ConvDet, count: int) -> ConvDet:
     """Giving up to `count` boxes, or the limit, and with enough candidates for that many."""
     count = min(count, MOST_DETECTIONS)
     return structs.replace(task, max_detections=count, candidates=max(CANDIDATES, 3 * count))
+
+
+def with_room_for(task: ConvDet, objects: int) -> ConvDet:
+    """With enough candidates for so many in a picture. With fewer, the clear objects' anchors crowd out the rest."""
+    return structs.replace(task, candidates=max(task.candidates, min(_ANCHORS_AN_OBJECT * objects, _ROOMIEST)))
 
 
 def convdet_of(model: Model) -> ConvDet:
