@@ -22,4 +22,5 @@ STAGES = {
     "quantize": Stage(3, (*SEARCH, "distil"), 3),
 }
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.
+LATER_BATCH = 2  # times the first, in train's later rounds
 FURTHER_SIZE_TIME = 0.4  # what each size after the first adds to the compression stages' time

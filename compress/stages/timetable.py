@@ -12,6 +12,7 @@ from compress.graph.cost import storage
 from compress.lite.runner import cores
 from compress.methods.statistics import positions_wanted
 from compress.reports.thresholds import THRESHOLD_PICTURES
+from compress.stages import LATER_BATCH
 from compress.stages.plan import Plan
 from compress.stages.runner import calibration_of
 from compress.stages.settings import row_names, sized_name
@@ -157,12 +158,13 @@ class _Work:
         plan, timings, recipe = self._plan, self._timings, self._plan.settings.recipe
         pixels = math.prod(plan.crop_size) * timings.pixel * (2.4 * self.speed + 0.6 * (stage != "train"))
         step = recipe.batch * (pixels + timings.example) + 0.04 * self.deflating()
-        lengths = [length for length in plan.settings.lengths(stage) if length.steps != 0]
-        least = 3 * self._tracing + 2 * recipe.warmup * step
-        loop = sum(3 * self._tracing + steps * step if steps else max(seconds, least) for steps, seconds in lengths)
+        lengths = {number: each for number, each in enumerate(plan.settings.lengths(stage)) if each.steps != 0}
+        loop = 0.0
+        for number, (steps, seconds) in lengths.items():
+            each = step * (LATER_BATCH if number and stage == "train" else 1)
+            loop += max(3 * self._tracing + (steps or 2 * recipe.warmup) * each, seconds)
         point = self._scoring(CURVE_PICTURES) + self.calibrating(8)
         curve = min(11 * point, 2 * point + CURVE_SHARE * loop) if lengths else 0
-        mining = (
-            max(len(lengths) - 1, 0) * len(plan.train.samples) * (timings.int8_file * self.speed + timings.decoding)
-        )
+        later = len(lengths.keys() - {0})
+        mining = later * len(plan.train.samples) * (timings.int8_file * self.speed + timings.decoding)
         return loop, len(lengths) * self._tracing + curve + mining

@@ -7,6 +7,7 @@ from compress.budget.blending import between
 from compress.budget.context import Context
 from compress.graph.model import Model
 from compress.models.architectures import ARCHITECTURES, is_standardised
+from compress.stages import LATER_BATCH
 from compress.stages.plan import Plan
 from compress.stages.rounds import with_hard_examples
 from compress.training.hints import with_hints
@@ -56,7 +57,7 @@ def _fading(recipe: Recipe, plan: Plan) -> Recipe:
 def _later(recipe: Recipe) -> Recipe:
     """By now noise in the gradient is what holds the model back, and false alarms stand in for most background."""
     pictures = replace(recipe.augmentation, background=recipe.augmentation.background / 2)
-    return replace(recipe, batch=2 * recipe.batch, rate=recipe.rate / 2, augmentation=pictures)
+    return replace(recipe, batch=LATER_BATCH * recipe.batch, rate=recipe.rate / 2, augmentation=pictures)
 
 
 def _blend(start: Model, end: Model) -> Model:

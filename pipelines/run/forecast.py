@@ -42,8 +42,9 @@ def forecast(run: RunFolder, plan: Plan) -> str:
         for result in run_stages(plan, store):
             finished.append(result)
     if not finished:  # Of train's rounds, all that were opened but the last are done.
-        left = plan.settings.lengths("train")[len(opened) - 1 :]
-        plan = replace(plan, settings=replace(plan.settings, rounds=tuple(left)))
+        past = len(opened) - 1
+        rounds = (*[Length(0)] * past, *plan.settings.lengths("train")[past:])
+        plan = replace(plan, settings=replace(plan.settings, rounds=rounds))
     done = max(len(finished) - ("train" not in plan.settings.stages), 0)
     scored = bool(finished) and _is_scored(plan, finished[0].model)
     return as_lines(plan, timetable(plan, timings_of(plan), done, scored))
