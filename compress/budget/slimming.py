@@ -15,13 +15,14 @@ from compress.graph.channels import kept_channels, with_channels
 from compress.graph.cost import cost, storage
 from compress.graph.model import Model
 from compress.lite.runner import latencies_ms, latency_threads
-from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
+from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, reranked, slimmed
 from compress.methods.statistics import LayerStatistics
 from compress.system.progress import doing
 
 _TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
 _SIZE_MARGIN = 0.95  # for a file that is not rounded further, whose size training moves
 _FIRST_SHARE = 0.7  # of the parameters: where the search for a drop begins
+_LEAST_SHARE = 0.05  # and as far as it commonly goes
 _MOST_BITS = 0.75  # of --bits: what deflate makes of a kernel that uses all its levels
 _NEAREST_BITS = 0.6  # likewise, if it is rounded to the nearest
 
@@ -68,9 +69,11 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
     def followed(count: int) -> LayerStatistics:
         return statistics.follow(kept_channels(model, kept_after(model, order[:count])), {})
 
+    least = _least_storage(model, context, targets.drop is not None)
     # Time is given more and more weight, until a model that is small enough is also fast enough.
     for time_weight in _TIME_WEIGHTS:
-        order = removal_order(model, blocks, time_weight)
+        with doing("ranking channels"):
+            order = reranked(model, statistics, removal_order(model, blocks, time_weight), time_weight, least)
         count = count_for(gain * search.bits_a_weight)
         if fast_enough(with_channels(whole, kept_after(model, order[:count]))):
             break
@@ -85,6 +88,14 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
         count = max(count, bisect(losses, loss))
     statistics.forget_moments()
     return followed(count).reconstructed(thinned(count)) if count else start
+
+
+def _least_storage(model: Model, context: Context, for_a_drop: bool) -> float:
+    """About the least that a search may leave."""
+    budget, search = context.budget, context.search
+    if for_a_drop or budget.max_latency or not budget.max_size:
+        return _LEAST_SHARE * storage(model)
+    return 8 * budget.max_size / (search.bits_a_weight * search.bits_rung**3) / budget.speedup**2
 
 
 def _small_enough(context: Context, rounding: str | None, overhead: int, bits: float, shape: Model) -> bool:

@@ -1,6 +1,7 @@
 """Removing whole channels: those that the others can best stand in for (Hassibi and Stork 1993, by groups)."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from compress.graph.model import Model
 from compress.graph.node import INPUT
 from compress.graph.operators.layers import Layer
 from compress.methods.settings import DEFAULTS, MethodSettings
-from compress.methods.statistics import Moments, solve_positive
+from compress.methods.statistics import LayerStatistics, Moments, solve_positive
 
 _FEWEST_ROUNDS = 8  # for any one group
 
@@ -81,6 +82,31 @@ def removal_order(model: Model, blocks: Blocks, time_weight: float) -> list[Remo
             width[name] -= len(places) * len(removal.channels)
         if group in branches and not queues[group]:
             fixed |= dict.fromkeys(_tensors(branches[group]), 0.0)
+    return order
+
+
+def reranked(
+    model: Model, statistics: LayerStatistics, order: list[Removal], time_weight: float, least: float
+) -> list[Removal]:
+    """`order`, ranked anew each time that it has halved the storage, down to the `least` that will be wanted.
+
+    What a channel is worth depends on who is left to read it, so a ranking goes stale.
+    """
+    moments, done, size = statistics.moments(model), 0, cost.storage(model)
+
+    def is_halved(count: int) -> bool:
+        return cost.storage(with_channels(model, kept_after(model, order[:count]))) <= size
+
+    while (size := size / 2) > least and (done := bisect_left(range(len(order)), True, done, key=is_halved)) < len(
+        order
+    ):
+        kept = kept_after(model, order[:done])
+        thin = slimmed(model, moments, kept)
+        if channel_groups(thin).keys() != {name for name in kept if len(kept[name])}:
+            break
+        blocks = ranked_blocks(thin, statistics.follow(kept_channels(model, kept), {}).moments(thin))
+        rest = removal_order(thin, blocks, time_weight)
+        order = order[:done] + [each._replace(channels=tuple(kept[each.group][list(each.channels)])) for each in rest]
     return order
 
 

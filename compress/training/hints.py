@@ -33,7 +33,7 @@ def with_hints(student: Model, teacher: Model, pixels: np.ndarray) -> tuple[Mode
     if factor := student.strides[last] // teacher.strides[their_last]:
         pooled = AveragePool(f"{_PREFIX}pooled", (their_last,), (factor, factor), (factor, factor))
         teacher, pairs = _with_node(teacher, pooled), [*pairs, (last, pooled.name)]
-    seen, taught, names = activations(student, pixels), activations(teacher, pixels), []
+    seen, taught, names = activations(student, pixels), activations(teacher, pixels), list[str]()
     for source, their_source in pairs:
         if seen[source].shape[:-1] != taught[their_source].shape[:-1]:  # One of the models does not pad.
             continue

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from compress.graph.channels import branches_by_group, kept_channels, with_channels
+from compress.graph.cost import storage
 from compress.graph.forward import activations
 from compress.graph.model import Model
 from compress.graph.node import INPUT
 from compress.graph.operators.activations import Relu
 from compress.graph.operators.arithmetic import Add
 from compress.graph.sketch import Sketch
-from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
+from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, reranked, slimmed
 from compress.methods.statistics import LayerStatistics
 from compress.models.architectures import new_detector
 from compress.tasks.convdet.task import ConvDet
@@ -61,6 +62,16 @@ def test_slimming_takes_the_branch_that_does_least_before_any_other():
     thin = statistics.follow(kept_channels(model, chosen), {}).reconstructed(slimmed(model, moments, chosen))
     assert {name.partition("/")[0] for name in thin.kernels} == {"stem", "a", "c", "out"}
     assert np.abs(output_of(thin) - output_of(model)).mean() < 0.03 * output_of(model).std()
+
+
+def test_ranked_anew_a_trunk_is_worth_less_once_its_readers_have_gone():
+    model = residual_net()
+    statistics = LayerStatistics(model, PIXELS)
+    order = removal_order(model, ranked_blocks(model, statistics.moments(model)), 1)
+    again = reranked(model, statistics, order, 1, 1)
+    first, later = (sum(each.loss for each in removals if each.group == "stem") for removals in (order, again))
+    assert later < first
+    assert reranked(model, statistics, order, 1, storage(model) / 2) == order
 
 
 def test_every_residual_block_of_the_default_detector_can_go():

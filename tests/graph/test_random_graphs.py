@@ -15,7 +15,7 @@ from compress.lite.reading import read_graph
 from compress.lite.runner import load
 from compress.lite.stored import Stored
 from compress.methods.calibrate import calibrated
-from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, slimmed
+from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, reranked, slimmed
 from compress.methods.equalise import equalised, feasible_gains, rescale
 from compress.methods.rounding import Rounding
 from compress.methods.settings import MethodSettings
@@ -124,7 +124,10 @@ def test_the_methods_serve_any_graph(seed):
     model, examples = random_model(seed), random_pixels(64)
     statistics = LayerStatistics(model, examples)
     moments = statistics.moments(model)
-    chosen = kept_after(model, removal_order(model, ranked_blocks(model, moments), 1)[:1])
+    order = removal_order(model, ranked_blocks(model, moments), 1)
+    again = [(each.group, channel) for each in reranked(model, statistics, order, 1, 1) for channel in each.channels]
+    assert len(again) == len(set(again)) == sum(len(each.channels) for each in order)
+    chosen = kept_after(model, order[:1])
     refitted = statistics.follow(kept_channels(model, chosen), {}).reconstructed(slimmed(model, moments, chosen))
     wanted = in_tensorflow(model)
     assert error(in_tensorflow(refitted), wanted) < error(in_tensorflow(with_channels(model, chosen)), wanted) + 1e-3
