@@ -27,11 +27,11 @@ class Clusterer(Rounder):
         self._grid = Levels(self._grid.scale, -((count - 1) // 2), (count - 1) // 2)
         self._apart = len(self.curvature) > 1 or np.std(np.log2(self.typical)) / 2 > _UNLIKE
 
-    def _step(self, lambda_: float) -> float:
-        return float(np.sqrt(self._scale_factor * lambda_ / np.median(self.typical)))
+    def _step(self, kernel: np.ndarray, lambda_: float) -> float:
+        return float(np.median(self._ideal_steps(kernel, lambda_)))
 
     def _is_even(self, kernel: np.ndarray, lambda_: float) -> bool:
-        return self._apart or np.abs(kernel).max() <= self._step(lambda_) * self._grid.high
+        return self._apart or np.abs(kernel).max() <= self._step(kernel, lambda_) * self._grid.high
 
     def scales(self, kernel: np.ndarray, lambda_: float) -> np.ndarray:
         if self._is_even(kernel, lambda_):
@@ -44,7 +44,7 @@ class Clusterer(Rounder):
         scale, side = self.scales(kernel, lambda_)[0], self._grid.high
         drawn = np.random.default_rng(0).permutation(kernel.size)[:_SAMPLE]
         weights, costs = kernel.ravel()[drawn] / scale, self.curvatures().ravel()[drawn] * scale**2 / lambda_
-        step = self._step(lambda_) / scale
+        step = self._step(kernel, lambda_) / scale
         spread = np.sqrt(np.average(weights**2, weights=costs))
         values = _widening_steps(float(np.clip(max(step, 2 * spread / side), 1, _TOP)), side)
         members = np.abs(weights[:, None] - values).argmin(1)

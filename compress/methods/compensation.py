@@ -13,6 +13,7 @@ import scipy.linalg
 from compress.methods.statistics import Moments, by_group
 
 _BLOCK = 128  # rows whose errors are passed on together
+_MOST_SKEW = 3.0  # of the inputs' mean curvature over a typical one's. Past it a few inputs bear nearly all the loss.
 
 
 class Weights(NamedTuple):
@@ -71,7 +72,8 @@ class Compensator:
         self._outputs = Axis.of(moments.fisher) if groups == 1 else Axis(moments.sensitivity, np.empty(0))
         self.curvature = np.atleast_2d(np.hstack([axis.curvature for axis in self._inputs]))  # [groups, inputs]
         left = np.exp(np.log(self._outputs.curvature / moments.sensitivity).mean())
-        self.typical = np.exp(np.log(self.curvature).mean(1))[self.group] * left * moments.sensitivity  # [out]
+        usual = np.maximum(np.exp(np.log(self.curvature).mean(1)), self.curvature.mean(1) / _MOST_SKEW)
+        self.typical = usual[self.group] * left * moments.sensitivity  # [out]
 
     def curvatures(self) -> np.ndarray:
         """[inputs, out]: the loss from a squared error in each weight, after compensation."""

@@ -15,6 +15,7 @@ from compress.graph.model import Model
 from compress.graph.ranges import range_groups
 from compress.methods.settings import DEFAULTS, MethodSettings
 
+_IDLE = 0.25  # of its tensor's mean gain. Such channels say nothing of what is usual, and may be most of them.
 Wishes = Mapping[str, np.ndarray | float]  # by tensor: one gain, or one for each channel
 
 
@@ -89,6 +90,6 @@ def _outliers(
     for layer in (layer for layer in model.layers if mixes_channels(model, layer)):
         source, weighed = layer.inputs[0], np.abs(model.kernels[layer.name]) * np.sqrt(sensitivity[layer.name])
         peaks = weighed.max((0, 1, 3)) / gains[source]
-        if peaks.any():
-            excess[source] = np.maximum(peaks / (spread * np.median(peaks[peaks > 0])), excess.get(source, 1))
+        if len(busy := peaks[(peaks > 0) & (gains[source] > _IDLE * gains[source].mean())]):
+            excess[source] = np.maximum(peaks / (spread * np.median(busy)), excess.get(source, 1))
     return excess

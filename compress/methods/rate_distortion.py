@@ -54,10 +54,15 @@ class Rounder(Compensator):
 
     def scales(self, kernel: np.ndarray, lambda_: float) -> np.ndarray:
         """Of each output. They are half octaves apart, so that the file's table of them deflates to almost nothing."""
-        ideal = np.sqrt(self._scale_factor * lambda_ / self.typical)
+        ideal = self._ideal_steps(kernel, lambda_)
         unit = np.median(ideal) * 2 ** (np.round(2 * np.log2(ideal / np.median(ideal))) / 2)
         scales = (unit * self._widening(np.abs(kernel.reshape(-1, len(unit)) / unit))).astype(np.float32)
         return np.full_like(scales, scales[0]) if np.ptp(scales) < 1e-3 * scales[0] else scales
+
+    def _ideal_steps(self, kernel: np.ndarray, lambda_: float) -> np.ndarray:
+        """Of each output. A pruned weight can make up for nothing, and a finer step costs it no bits."""
+        density = max(np.count_nonzero(kernel), 1) / kernel.size
+        return np.sqrt(self._scale_factor * lambda_ * density / self.typical)
 
     def levels(self, kernel: np.ndarray, lambda_: float) -> np.ndarray | None:
         """Those that the kernel shares, in its `scales`, if they are not evenly spaced."""

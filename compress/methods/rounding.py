@@ -107,7 +107,8 @@ class Rounding:
         return self._model.kernels[name] != 0
 
     def _rounded(self, name: str, rounder: Rounder, kernel: np.ndarray, bias: np.ndarray, lambda_: float) -> Weights:
-        return rounder(rounder.begun(kernel, bias, lambda_), lambda_, kept=self._kept(name))
+        kept = self._kept(name)
+        return rounder(rounder.begun(kernel * kept, bias, lambda_)._replace(kernel=kernel), lambda_, kept=kept)
 
     def _closed(self, layers: dict[str, Weights], rounders: Mapping[str, Rounder], lambda_: float) -> Model:
         last = {name: self._rounded(name, each, *layers[name][:2], lambda_) for name, each in rounders.items()}

@@ -18,8 +18,8 @@ STAGES = {
     "train": Stage(1, ("frozen", "backbone_rate"), 0),
     "slim": Stage(3, (*SEARCH, "distil", "second_order"), 4),
     "prune": Stage(2, (*SEARCH, "distil", "second_order", "sparsity"), 4),
-    "cluster": Stage(3, (*SEARCH, "distil", "second_order", "clusters"), 1),
-    "quantize": Stage(3, (*SEARCH, "distil"), 3),
+    "cluster": Stage(4, (*SEARCH, "distil", "second_order", "clusters"), 1),
+    "quantize": Stage(4, (*SEARCH, "distil"), 3),
 }
 TRAIN_SHARE = 0.65  # Fixed, so that adding or dropping a compression stage does not train the float model again.
 LATER_BATCH = 2  # times the first, in train's later rounds

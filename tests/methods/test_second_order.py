@@ -240,11 +240,31 @@ def test_moments_that_follow_fewer_and_rescaled_channels_are_those_measured_on_t
         assert np.allclose(carried[name].covariance, measured[name].covariance, atol=0.01)
 
 
-def test_a_channel_that_seems_insensitive_is_not_left_with_huge_weights_on_it(narrow):
+@pytest.mark.parametrize("idle", [1, 12])
+def test_channels_that_seem_insensitive_are_not_left_with_huge_weights_on_them(narrow, idle):
     sensitivity = {name: np.ones(len(bias)) for name, bias in narrow.biases.items()}
-    sensitivity["conv1"][0] = 1e-4
+    sensitivity["conv1"][:idle] = 1e-4
     peaks = np.abs(rescale(narrow, sensitivity_gains(narrow, sensitivity)).kernels["fire2/squeeze1x1"]).max((0, 1, 3))
-    assert peaks[0] < 2.1 * np.median(peaks)
+    assert peaks[:idle].max() < 2.1 * np.median(peaks[idle:])
+
+
+def loss_of_rounding(kernel, variances, lambda_):
+    count, outputs = kernel.shape[2:]
+    moments = Moments(np.zeros((1, count), np.float32), np.diag(variances).astype(np.float32)[None], np.eye(outputs))
+    return variances @ np.square(at_lambda(Rounder(moments, 8), kernel, lambda_).kernel - kernel)[0, 0].sum(1)
+
+
+def test_a_few_inputs_that_carry_a_layer_are_not_rounded_in_steps_that_suit_the_rest():
+    variances = np.where(np.arange(200) < 10, 1e4, 0.05)
+    kernel = np.random.default_rng(0).normal(0, 0.05, (1, 1, 200, 30)).astype(np.float32)
+    signal = variances @ np.square(kernel)[0, 0].sum(1)
+    assert loss_of_rounding(kernel, variances, 1e-3) < 0.01 * signal
+
+
+def test_the_survivors_of_pruning_get_finer_steps(coupled):
+    kernel, moments = coupled
+    rounder, quarter = Rounder(moments, 8), np.arange(300)[:, None] % 4 == 0
+    assert rounder.scales(kernel * quarter, 1.0) == pytest.approx(rounder.scales(kernel, 1.0) / 2)
 
 
 def test_finishing_keeps_the_rounded_layers_and_what_the_others_have_learnt(rounding, distance, examples):
