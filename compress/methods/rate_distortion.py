@@ -61,7 +61,7 @@ class Rounder(Compensator):
 
     def _ideal_steps(self, kernel: np.ndarray, lambda_: float) -> np.ndarray:
         """Of each output. A pruned weight can make up for nothing, and a finer step costs it no bits."""
-        density = max(np.count_nonzero(kernel), 1) / kernel.size
+        density = max(int(np.count_nonzero(kernel)), 1) / kernel.size
         return np.sqrt(self._scale_factor * lambda_ * density / self.typical)
 
     def levels(self, kernel: np.ndarray, lambda_: float) -> np.ndarray | None:
