@@ -36,7 +36,7 @@ def test_a_folder_goes_on_with_its_own_model_for_more_minutes_and_more_pictures(
     foreseen = []
     monkeypatch.setattr(forecast, "timetable", lambda plan, *_: foreseen.append(plan.settings.lengths("train")) or [])
     assert "train: starting" in (second := run("--minutes=0.004", "--unlabelled=skip")).err
-    assert foreseen == [[Length(None, 0.18)]]  # the 0.003 minutes more
+    assert foreseen == [[Length(0), Length(None, 0.18)]]  # the 0.003 minutes more
     assert second.err.count("train: starting") == 1
     assert "--steps=train:4+4\n" in (folder / "flags.txt").read_text()
     assert json.loads((folder / "report.json").read_text())["training"]["train"]["steps"] == 8
