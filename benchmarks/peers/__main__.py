@@ -2,8 +2,8 @@
 
     python -m benchmarks.peers WEIGHTS.npz DATA SPLIT OUT MINUTES [OURS.tflite...]
 
-MINUTES is the training time for each of TFMOT's settings; 0 leaves TFMOT out. OUT keeps the environments, files and
-scores, so the same command resumes. It ends with OUT/peers.svg and OUT/peers.md.
+MINUTES is the training time for each setting of TFMOT and Torch-Pruning; 0 leaves them out. OUT keeps the environments,
+files and scores, so the same command resumes. It ends with OUT/peers.svg and OUT/peers.md.
 """
 
 import sys
@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
@@ -21,6 +22,7 @@ from benchmarks.peers.environments import in_own_environment
 from benchmarks.peers.tfmot_recipe import EARLY_LAYERS, collaborative
 from compress.budget.context import Context
 from compress.data.splits import select
+from compress.graph.model import Model
 from compress.lite.builder import Builder
 from compress.metrics.scoring import fine_map, score
 from compress.reports.detections import Pictures
@@ -39,6 +41,7 @@ from compress.training.store import Store
 EDGE_QUANTIZER = (("8", "MIN_MAX_UNIFORM_QUANT"), ("4", "OCTAV"))  # At 4 bits, min-max and MSE lose 6 points more.
 TFMOT = ((0.66, 16),)  # sparsity, clusters
 CODEC_STEPS = (0.1, 0.25)
+CHANNELS_REMOVED = (0.4,)
 
 
 def edge_quantizer(context: Context, out: Path, bits: str, algorithm: str) -> bytes:
@@ -59,12 +62,27 @@ def edge_quantizer(context: Context, out: Path, bits: str, algorithm: str) -> by
 
 def mpeg_codec(context: Context, out: Path, stream: Path, step: float) -> bytes:
     """The float model that its stream decodes to."""
-    detector = context.full
-    compress.save_weights(replace(detector, seen=b""), out / "source.npz")
-    in_own_environment(out, "mpeg_codec", out / "source.npz", stream, out / "decoded.npz", step)
-    arrays = read_arrays(out / "decoded.npz", "Delete it.")
+    return compress.export(changed_by("mpeg_codec", context.full, out, stream, step))
+
+
+def torch_channels(context: Context, out: Path, ratio: float) -> bytes:
+    """It chooses the channels. Our loop then trains the rest as it does after `slim`, and the converter makes int8."""
+    detector = context.calibration.equalised(context.full)
+    write(out / "nodes.json", msgspec.json.encode(detector.nodes))
+    spared = [*(layer.name for layer in detector.layers[:EARLY_LAYERS]), *detector.outputs]
+    thin = changed_by("torch_channels", detector, out, out / "nodes.json", ratio, *spared)
+    trained = context.calibration.equalised(context.tuner.fine_tune(thin, context.search.slim_rate))
+    return stock_int8(trained, context.calibration.pictures())
+
+
+def changed_by(script: str, detector: Model, out: Path, *arguments: object) -> Model:
+    """With the weights that a peer's script makes of its own."""
+    source, result = out / "source.npz", out / "changed.npz"
+    compress.save_weights(replace(detector, seen=b""), source)
+    in_own_environment(out, script, source, result, *arguments)
+    arrays = read_arrays(result, "Delete it.")
     kernels, biases = ({name: arrays[f"{name}/{kind}"] for name in detector.kernels} for kind in ("kernel", "bias"))
-    return compress.export(detector.with_weights(kernels, biases))
+    return detector.with_weights(kernels, biases)
 
 
 def entries(context: Context, out: Path, files: Path) -> Iterator[tuple[str, str, Callable[[], bytes]]]:
@@ -79,9 +97,14 @@ def entries(context: Context, out: Path, files: Path) -> Iterator[tuple[str, str
         yield "ai-edge-quantizer", setting, partial(edge_quantizer, context, out, bits, algorithm)
     for step in CODEC_STEPS:
         yield "nncodec", f"step {step}", partial(mpeg_codec, context, out, files / f"nncodec step {step}.nnc", step)
-    for sparsity, clusters in TFMOT if context.tuner.trains else ():
-        setting = f"{sparsity:.0%} zeros, {clusters} clusters, {context.tuner.length.seconds / 60:g} min"
+    if not context.tuner.trains:
+        return
+    time = f"{context.tuner.length.seconds / 60:g} min"
+    for sparsity, clusters in TFMOT:
+        setting = f"{sparsity:.0%} zeros, {clusters} clusters, {time}"
         yield "TFMOT", setting, partial(collaborative, context, sparsity, clusters)
+    for ratio in CHANNELS_REMOVED:
+        yield "Torch-Pruning", f"{ratio:.0%} fewer channels, {time}", partial(torch_channels, context, out, ratio)
 
 
 def main(weights: str, folder: str, split: str, out: str, minutes: str, *ours: str) -> None:

@@ -8,6 +8,7 @@ REQUIREMENTS = {
     "edge_quantizer": ["ai-edge-quantizer==0.10.0"],
     "edge_dropin": ["ai-edge-quantizer==0.10.0"],
     "mpeg_codec": ["nncodec==2.1.3"],
+    "torch_channels": ["torch-pruning==1.6.1", "torch==2.14.1"],
     "ultralytics_nano": ["ultralytics==8.4.190", "torch==2.14.1", "torchvision", "litert-torch", "ai-edge-quantizer"],
 }
 OLDER_PYTHONS = {"ultralytics_nano": "python3.13"}  # litert-torch does not install on 3.14.

@@ -1,4 +1,4 @@
-"""nncodec, in its own environment: mpeg_codec.py WEIGHTS.npz OUT.nnc DECODED.npz STEP"""
+"""nncodec, in its own environment: mpeg_codec.py WEIGHTS.npz DECODED.npz OUT.nnc STEP"""
 
 import sys
 
@@ -6,7 +6,7 @@ import numpy as np
 from nncodec import nnc
 
 
-def main(source: str, out: str, decoded: str, step: str) -> None:
+def main(source: str, decoded: str, out: str, step: str) -> None:
     # It codes row by row, and expects a row to be an output channel.
     arrays = {name: np.ascontiguousarray(array.T, np.float32) for name, array in np.load(source).items()}
     # The largest kernel's step is STEP times its spread. Smaller kernels get finer ones, which cost few bytes.

@@ -21,7 +21,7 @@ from compress.tasks.convdet.stock import completed, converted, int8_settings
 from compress.training.batches import batches
 from compress.training.fine_tuner import FineTuner
 from compress.training.network import Network
-from compress.training.optimizers import Adam
+from compress.training.optimizers import Adam, flattened
 
 tfmot, keras = model_optimization()
 cluster = import_module("tensorflow_model_optimization.python.core.clustering.keras.experimental.cluster")
@@ -90,7 +90,8 @@ def _trained(
 ) -> float:
     """Adam, at a rate that falls to nothing by the clock. Gives the seconds that a step took."""
     recipe, teacher, variables = tuner.recipe.for_trained(), Network(start), model.trainable_variables
-    rules = [(Adam(each.shape), 0.1 if "bias" in each.name else float(np.std(each))) for each in variables]
+    rule = Adam([tuple(each.shape) for each in variables])
+    sizes = [0.1 if "bias" in each.name else float(np.std(each)) for each in variables]
     objective, hooks = start.task.objective(start, recipe), keras.callbacks.CallbackList(list(callbacks), model=model)
 
     @tf.function(autograph=False)
@@ -101,8 +102,9 @@ def _trained(
             total, positives = objective.loss([output], (labels, boxes), taught)
             loss = total / (positives + 1)
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
-        for variable, (rule, size), gradient in zip(variables, rules, gradients, strict=True):
-            variable.assign_sub(rate * size * rule.direction(tf.convert_to_tensor(gradient), count))
+        directions = rule.directions(flattened(gradients), count)
+        for variable, size, direction in zip(variables, sizes, directions, strict=True):
+            variable.assign_sub(rate * size * direction)
         return loss
 
     hooks.on_train_begin()
