@@ -13,6 +13,7 @@ from compress.graph.node import Shape
 from compress.system.framework import tf
 
 Tensors = Sequence[tf.Tensor]  # one for each variable
+_MOST_TURNED = 2_000_000  # weights in a kernel. To turn more takes several times as long as the step's own passes.
 
 
 def flattened(tensors: Tensors) -> tf.Tensor:
@@ -62,7 +63,7 @@ class Adam(Momentum):
 class Soap(Adam):
     """Adam in the eigenbasis of the gradient's covariance along each axis of a kernel (Vyas et al. 2024).
 
-    A kernel is taken as [taps, in, out]. Anything else gets plain Adam.
+    A kernel is taken as [taps, in, out]. A very large one, and anything else, gets plain Adam.
     """
 
     _OBSERVE_EVERY = 4
@@ -101,7 +102,7 @@ class Soap(Adam):
 
 def _turned_axes(shape: Shape) -> list[int]:
     """Of [taps, in, out]. A depthwise kernel's channels have nothing to do with each other."""
-    if len(shape) != 4:
+    if len(shape) != 4 or math.prod(shape) > _MOST_TURNED:
         return []
     sides = (shape[0] * shape[1], shape[2], shape[3] if shape[2] > 1 else 1)
     return [axis for axis, side in enumerate(sides) if side > 1]
