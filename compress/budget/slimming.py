@@ -1,7 +1,7 @@
 """Removes whole channels: as many as the budgets need, or as the allowed drop permits."""
 
 from bisect import bisect, bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,11 +15,11 @@ from compress.graph.channels import kept_channels, with_channels
 from compress.graph.cost import cost, storage
 from compress.graph.model import Model
 from compress.lite.runner import latencies_ms, latency_threads
-from compress.methods.channel_pruning import kept_after, ranked_blocks, removal_order, reranked, slimmed
+from compress.methods.channel_pruning import Removal, kept_after, ranked_blocks, removal_order, reranked, slimmed
 from compress.methods.statistics import LayerStatistics
 from compress.system.progress import doing
 
-_TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
+TIME_WEIGHTS = np.geomspace(0.7, 8, 8)
 _SIZE_MARGIN = 0.95  # for a file that is not rounded further, whose size training moves
 _FIRST_SHARE = 0.7  # of the parameters: where the search for a drop begins
 _LEAST_SHARE = 0.05  # and as far as it commonly goes
@@ -38,7 +38,7 @@ def slim(model: Model, context: Context, rounding: str | None) -> Model:
 def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
     calibration, targets, search, budget = context.calibration, Targets(context), context.search, context.budget
     whole, fast_enough = calibration.in_int8(start, 2), _speed_test(context)
-    small_enough = partial(_small_enough, context, rounding, context.evaluator.overhead(whole))
+    small_enough = size_test(context, rounding, whole)
     gain = search.trained_bits_gain if context.tuner.trains else 1
     if (
         targets.drop is None
@@ -53,12 +53,7 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
         blocks = ranked_blocks(model, moments, calibration.settings)
 
     def first(holds: Callable[[Model], bool], start: int = 0) -> int:
-        """The fewest removals after which the bare int8 shape passes."""
-
-        def passes(count: int) -> bool:
-            return holds(with_channels(whole, kept_after(model, order[:count])))
-
-        return start if passes(start) else bisect_left(range(len(order)), True, start, key=passes)
+        return fewest_removals(whole, order, holds, start)
 
     def count_for(bits: float) -> int:
         return first(partial(small_enough, bits))
@@ -71,7 +66,7 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
 
     least = _least_storage(model, context, targets.drop is not None)
     # Time is given more and more weight, until a model that is small enough is also fast enough.
-    for time_weight in _TIME_WEIGHTS:
+    for time_weight in TIME_WEIGHTS:
         with doing("ranking channels"):
             order = reranked(model, statistics, removal_order(model, blocks, time_weight), time_weight, least)
         count = count_for(gain * search.bits_a_weight)
@@ -90,6 +85,15 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
     return followed(count).reconstructed(thinned(count)) if count else start
 
 
+def fewest_removals(whole: Model, order: Sequence[Removal], holds: Callable[[Model], bool], start: int = 0) -> int:
+    """After which the bare shape of the int8 model `whole` passes."""
+
+    def passes(count: int) -> bool:
+        return holds(with_channels(whole, kept_after(whole, order[:count])))
+
+    return start if passes(start) else bisect_left(range(len(order)), True, start, key=passes)
+
+
 def _least_storage(model: Model, context: Context, for_a_drop: bool) -> float:
     """About the least that a search may leave."""
     budget, search = context.budget, context.search
@@ -98,14 +102,28 @@ def _least_storage(model: Model, context: Context, for_a_drop: bool) -> float:
     return 8 * budget.max_size / (search.bits_a_weight * search.bits_rung**3) / budget.speedup**2
 
 
-def _small_enough(context: Context, rounding: str | None, overhead: int, bits: float, shape: Model) -> bool:
-    """Once it is rounded to so many `bits` a weight, or in int8 if nothing will round it."""
-    if (most := context.budget.max_size) is None:
-        return True
-    if rounding is None:
-        return context.evaluator.size(shape) <= _SIZE_MARGIN * most
-    bits = min(bits, context.budget.bits * (_MOST_BITS if rounding == "priced" else _NEAREST_BITS))
-    return storage(shape) * bits / 8 + overhead <= most
+def size_test(context: Context, rounding: str | None, whole: Model) -> Callable[[float, Model], bool]:
+    """Whether a slimmed `whole` fits once rounded to so many bits a weight, or in int8 if nothing will round it."""
+    overhead = context.evaluator.overhead(whole)
+
+    def small_enough(bits: float, shape: Model) -> bool:
+        if (most := context.budget.max_size) is None:
+            return True
+        if rounding is None:
+            return context.evaluator.size(shape) <= _SIZE_MARGIN * most
+        bits = min(bits, context.budget.bits * (_MOST_BITS if rounding == "priced" else _NEAREST_BITS))
+        return storage(shape) * bits / 8 + overhead <= most
+
+    return small_enough
+
+
+def affordable_cost(context: Context) -> float:
+    """About the most that meets the budgets of time, going by what the full model takes for its own."""
+    budget, speedup = context.budget, context.budget.speedup
+    if budget.max_latency:
+        file = context.evaluator.file(context.calibration.in_int8(context.full, 2))
+        speedup = max(speedup, latencies_ms([file], latency_threads())[0] / budget.max_latency)
+    return context.search.latency_margin * cost(context.full) / speedup
 
 
 def _speed_test(context: Context) -> Callable[[Model], bool]:

@@ -46,7 +46,7 @@ def named_results(plan: Plan, results: list[Result]) -> dict[str, Result]:
 
 def file_of(plan: Plan, name: str, model: Model) -> ModelFile:
     """In int8, but for the float model."""
-    exported = model if name == "float" or model.ranges else calibration_of(plan).in_int8(model, 16)
+    exported = model if name == "float" or model.ranges else calibration_of(plan.for_input(model)).in_int8(model, 16)
     remember(content := plan.file(exported), seen_by(model))
     file = ModelFile(name, f"models/{name}.tflite", content, tuple(model.task.layer_names(model)))
     return replace(file, hints=plan.original.hints) if isinstance(plan, OutsidePlan) else file
@@ -86,7 +86,9 @@ def deliver(plan: Plan, results: list[Result]) -> Delivery:
         report["data"]["agreement"] = meaning_of(drop_in_of(full), plan.original)
         report = advised_drop_in(report, settings)
     else:
-        report |= {"model": described(models["float"]), "crop_size": plan.crop_size}
+        size = models.get(chosen[0], full).input_size
+        report |= {"model": described(replace(models["float"], input_size=size)), "crop_size": plan.crop_size}
+        report["notes"] += _other_inputs(models)
         report = advised(report, results[0].record.training, settings)
     return Delivery(models, files, report)
 
@@ -115,6 +117,15 @@ def accuracy(plan: Plan, files: list[ModelFile], chosen: str | None, scored: Pic
         return rows
     found = comparisons(drop_in_of(plan.start.model), files, scored)
     return [row | each.row(scored.samples) for row, each in zip(rows, found, strict=True)]
+
+
+def _other_inputs(models: Mapping[str, Model]) -> list[str]:
+    sizes = {name: "×".join(map(str, model.input_size)) for name, model in models.items()}
+    return [
+        f"For the budget of time, {name} takes {size} pixels where float takes {sizes['float']}."
+        for name, size in sizes.items()
+        if size != sizes["float"]
+    ]
 
 
 def _courses(plan: Plan, results: list[Result]) -> Mapping[str, Row]:

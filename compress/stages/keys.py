@@ -21,6 +21,7 @@ def key_of(stage: str, number: int, model: Model, full: Model, plan: Plan) -> st
     rounds = len(plan.settings.lengths("slim")) if stage == "quantize" and "slim" in settings["stages"] else 0
     own = [settings[name] for name in (*names, "bfloat16", "methods")]
     own += [plan.teacher.digest] if plan.teacher and stage == "train" else []
+    own += plan.other_inputs(model) if stage == "slim" and not number else []
     return digest(
         version,
         number,

@@ -65,6 +65,7 @@ def compressed(
     max_latency: float | None = None,
     speedup: float = 1.0,
     bits: int | None = None,
+    input_size: tuple[int, int] | None = None,
     minutes: float = 0.0,
     train_split: str = "train",
     tune_split: str | None = None,
@@ -78,7 +79,7 @@ def compressed(
     The last three arguments are for another tool's model, which comes back as a drop-in and needs no labels.
     """
     given = {"max_size": max_size, "max_drop": max_drop, "max_latency": max_latency, "speedup": speedup, "bits": bits}
-    given |= {"minutes": minutes}
+    given |= {"minutes": minutes, "input_size": input_size}
     start = _start(detector, checked_hints(input_range, class_names, rename))
     given |= {"bits": BITS} if bits is None and isinstance(start, ModelFile) else {}
     plan = _plan(data, start, train_split, tune_split, given, classes)

@@ -12,6 +12,7 @@ import numpy as np
 from compress.data.dataset import Dataset, class_index
 from compress.data.formats import open_dataset
 from compress.data.partition import partition
+from compress.data.pictures import Size
 from compress.data.splits import with_splits
 from compress.data.views import Views
 from compress.errors import InputError
@@ -50,6 +51,9 @@ class OutsidePlan(Plan):
     @cached_property
     def mosaics(self) -> Views:
         return Views(self.train.samples, self.framing)
+
+    def other_inputs(self, model: Model) -> list[Size]:
+        return []
 
     def as_shipped(self, model: Model) -> Model:
         return model

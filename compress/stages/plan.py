@@ -22,8 +22,8 @@ from compress.lite.picture_input import Framing
 from compress.models.architectures import ARCHITECTURES, is_standardised
 from compress.reports.detections import Pictures
 from compress.stages.settings import Settings
-from compress.stages.start import Beginning, crop_size_for, starting_model
-from compress.tasks.convdet.task import convdet_of, with_detections, with_room_for
+from compress.stages.start import Beginning, crop_size_for, smaller_inputs, starting_model
+from compress.tasks.convdet.task import convdet_of, croppable, with_detections, with_room_for
 from compress.training.recipe import Length, Recipe
 
 _TWO_ROUNDS_SECONDS, _TWO_ROUNDS_SECONDS_A_PICTURE = 150, 0.2
@@ -72,6 +72,20 @@ class Plan:
             search = replace(search, curve_factors=())
         plan.settings, plan.mosaics = replace(self.settings, budget=budget, search=search), self.mosaics
         return plan
+
+    def other_inputs(self, model: Model) -> list[Size]:
+        """The sizes that `slim` may give the model in place of its own."""
+        asked, budget = self.settings.start, self.settings.budget
+        is_free = (budget.max_latency or budget.speedup > 1) and not (asked.input_size or asked.crop_size)
+        return smaller_inputs(model) if is_free and croppable(model) else []
+
+    def for_input(self, model: Model) -> Plan:
+        """The same, with its pictures at the size that `model` takes."""
+        if model.input_size == self.start.model.input_size:
+            return self
+        start = self.start._replace(model=replace(self.start.model, input_size=model.input_size))
+        width, height = map(min, self.crop_size, model.input_size, strict=True)
+        return replace(self, start=start, crop_size=(width, height))
 
     def as_shipped(self, model: Model) -> Model:
         """With the settings that change the file but not the weights, and so redo no training."""

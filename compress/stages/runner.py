@@ -59,6 +59,7 @@ def _stage(
 ) -> Result:
     records = []
     for number, length in enumerate(lengths):
+        plan = plan.for_input(model)
         store = stores(stage, key_of(stage, number, model, full or model, plan), length)
         model = _round(stage, model, plan, context_of(stage, plan, full or model, length, store, number))
         records.append(store.record)

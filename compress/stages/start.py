@@ -17,6 +17,7 @@ from compress.tasks.convdet.task import Anchors, ConvDet, convdet_of, croppable,
 NMS_IOU = 0.45
 MOST_UNSHARED = 5  # classes. With more, logits for every anchor would be most of the head.
 DETECTIONS_AN_OBJECT = 1.5  # in the most crowded training picture
+_SIDE_SHARE, _MOST_SIZES = 0.85, 6  # from one smaller input to the next, and how many there are
 
 
 class Beginning(NamedTuple):
@@ -132,6 +133,16 @@ def crop_size_for(start: Start, model: Model, shapes: Shapes) -> Size:
             f"--crop_size must equal the input size, unless both are multiples of {model.stride}. Leave it out."
         )
     return _plain(start.crop_size)
+
+
+def smaller_inputs(model: Model) -> list[Size]:
+    """Of nearly its own shape, falling, in whole cells."""
+    cells = (
+        [round(side * _SIDE_SHARE**step / model.stride) for side in model.input_size]
+        for step in range(1, _MOST_SIZES + 1)
+    )
+    sizes = ((columns * model.stride, rows * model.stride) for columns, rows in cells if min(columns, rows) >= 2)
+    return [size for size in dict.fromkeys(sizes) if size != model.input_size]
 
 
 def _anchors(start: Start) -> tuple[tuple[float, float], ...]:

@@ -23,6 +23,7 @@ _TRACING, _CONVERTING, _PAGES = 0.015, 0.03, 1.5  # in the serial unit: for a no
 _DIAGONAL = 3e-5  # of a kernel, to round it
 _SHARE_FOR_A_DROP = 0.5  # of the weights: what slimming is taken to keep when only a search can tell
 _SCORES_FOR_A_DROP = 5
+_INPUTS_TRIED = 3
 _MOST_INPUTS = 6912  # past which a layer's statistics are taken in blocks
 
 
@@ -138,7 +139,10 @@ class _Work:
         if stage == "slim":
             small = _Work(self._plan, self._timings, _share(self._plan, budget))
             splits = 3 * (3 * small._rounding() + small._factoring / 2 + small._forward / 3) * bool(budget.max_size)
-            return self._statistics() + 1.5 * self._factoring + splits + scores + small._pass()
+            ranking = self._statistics() + 1.5 * self._factoring
+            an_input = small._pass() + small._scoring(search.pictures_to_show) * 2 + small.calibrating()
+            inputs = (ranking + _INPUTS_TRIED * an_input) * bool(self._plan.other_inputs(self._model))
+            return ranking + inputs + splits + scores + small._pass()
         if stage == "prune" and settings.second_order:
             return self._statistics() + self._pass() + 5 * self._rounding() + scores * (settings.sparsity is None)
         priced = "cluster" if settings.second_order and "cluster" in settings.stages else "quantize"

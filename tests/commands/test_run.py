@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shutil
 import zlib
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert.interpreter import Interpreter
 
 from compress.graph.cost import cost
 from compress.lite.export import export
@@ -28,12 +30,18 @@ def data(scenes, tmp_path):
     return shutil.copytree(scenes, tmp_path / "data")
 
 
+def input_size_of(file):
+    _, height, width, _ = Interpreter(model_content=file).get_input_details()[0]["shape"].tolist()
+    return [width, height]
+
+
 @pytest.fixture
 def timed_by_weights(trained, monkeypatch):
-    """A machine whose time goes by the number of weights, so that no test goes by the clock."""
+    """A machine whose time goes by the number of weights and of pixels, so that no test goes by the clock."""
 
     def latencies_ms(files, *_):
-        return [100 * parameters_of(file) / trained.parameters for file in files]
+        whole = trained.parameters * math.prod(trained.input_size)
+        return [100 * parameters_of(file) * math.prod(input_size_of(file)) / whole for file in files]
 
     monkeypatch.setattr("compress.budget.slimming.latencies_ms", latencies_ms)
     monkeypatch.setattr("compress.reports.rows.latencies_ms", latencies_ms)
@@ -105,7 +113,7 @@ def test_a_size_budget_is_met_by_the_real_file_and_nearly_used(run):
 
 def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path, timed_by_weights):
     flags = ["--steps=slim:20,quantize:30", "--max_size=20KB", "--speedup=1.6", "--context=0", "--corruption=0"]
-    report = run(*flags).json
+    report = run(*flags, "--input_size=192x128").json
     chosen = row(report, "quantize")
     assert 19_400 <= chosen["download_bytes"] <= 20_000 and chosen["levels"] <= 64
     assert chosen["map"] > row(report, "float")["map"] - 10
@@ -292,9 +300,19 @@ def test_the_drop_search_gives_a_smaller_model_the_more_it_may_lose(run):
 
 @pytest.mark.parametrize(("flag", "most"), [("--max_latency=50ms", 50), ("--speedup=1.8", 100 / 1.8)])
 def test_the_latency_search_slims_until_the_file_is_fast_enough(run, timed_by_weights, flag, most):
-    report = run("--minutes=0", "--stages=slim", "--max_size=1MB", flag).json
-    assert report["chosen"] == "slim"
+    report = run("--minutes=0", "--stages=slim", "--max_size=1MB", "--input_size=192x128", flag).json
+    assert report["chosen"] == "slim" and report["model"]["input_size"] == [192, 128]
     assert 0.15 * most < row(report, "slim")["latency_ms"] <= most
+
+
+def test_a_hard_budget_of_time_takes_pixels_too(run, timed_by_weights, tmp_path):
+    flags = "--steps=slim:4,quantize:0", "--max_size=30KB", "--speedup=4"
+    report = run(*flags).json
+    chosen, size = row(report, report["chosen"]), report["model"]["input_size"]
+    assert size == input_size_of((tmp_path / "out" / chosen["file"]).read_bytes()) < [192, 128]
+    assert chosen["latency_ms"] <= 100 / 4 and chosen["map"] > 50
+    assert any(f"{size[0]}×{size[1]} pixels where float takes 192×128" in note for note in report["notes"])
+    assert "starting" not in run(*flags).err
 
 
 def test_several_sizes_get_a_row_and_a_file_each(run, squeezedet, data, tmp_path):
