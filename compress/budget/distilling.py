@@ -14,6 +14,7 @@ from compress.budget.blending import best_blend
 from compress.budget.context import Context
 from compress.budget.distance import Distance
 from compress.graph.model import Model
+from compress.graph.tied import tied_names
 from compress.methods.rounding import Rounding
 from compress.methods.statistics import LayerStatistics
 from compress.training.kernels import PartlyFrozenKernel
@@ -24,13 +25,14 @@ _EXAMPLES = 32  # are enough for the sensitivity of a whole layer
 
 
 def recovered(model: Model, context: Context) -> Model:
-    """After it has lost channels or weights. Zeros stay zero."""
+    """After it has lost channels or weights. Zeros stay zero, and shared kernels shared."""
     if not context.tuner.trains:
         return model
     calibration = context.calibration
     sensitivity = LayerStatistics(model, calibration.examples(_EXAMPLES), calibration.settings).sensitivity
     loss = Distance(context.full, calibration, context.search.drop_in_batches).typical(model)
-    return _trained(model, sensitivity, loss / model.parameters, context)
+    free = {name: sensitivity[name] for name in sorted(sensitivity.keys() - tied_names(model))}
+    return _trained(model, free, loss / model.parameters, context)
 
 
 def partly_rounded(rounding: Rounding, lambda_: float, context: Context) -> tuple[Model, list[str]]:

@@ -22,3 +22,7 @@ class Budget:
             if value is not None and (isinstance(value, str) or not low <= value <= high):
                 span = "a positive number" if high == math.inf else f"a number from {low} to {high}"
                 raise InputError(f"{name}={value!r}: give {span}.")
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.max_latency) or self.speedup > 1

@@ -11,7 +11,7 @@ from compress.budget.distilling import recovered
 from compress.budget.search import Span
 from compress.budget.split import best_bits
 from compress.budget.targets import Targets
-from compress.graph.channels import kept_channels, with_channels
+from compress.graph.channels import kept_channels, tied_groups, with_channels
 from compress.graph.cost import cost, storage
 from compress.graph.model import Model
 from compress.lite.runner import latencies_ms, latency_threads
@@ -65,10 +65,12 @@ def _slimmed(start: Model, context: Context, rounding: str | None) -> Model:
         return statistics.follow(kept_channels(model, kept_after(model, order[:count])), {})
 
     least = _least_storage(model, context, targets.drop is not None)
+    spared = set() if budget.is_timed else tied_groups(model)
     # Time is given more and more weight, until a model that is small enough is also fast enough.
     for time_weight in TIME_WEIGHTS:
         with doing("ranking channels"):
             order = reranked(model, statistics, removal_order(model, blocks, time_weight), time_weight, least)
+        order = [removal for removal in order if removal.group not in spared]
         count = count_for(gain * search.bits_a_weight)
         if fast_enough(with_channels(whole, kept_after(model, order[:count]))):
             break

@@ -17,6 +17,7 @@ from compress.graph.branches import Branch, residual_branches, without_branch
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
 from compress.graph.operators.layers import Depthwise, Layer
+from compress.graph.tied import tied_layers
 
 FROZEN = 0
 _Structure = tuple[tuple[Node, ...], tuple[str, ...], tuple[int, ...]]  # nodes, outputs, and every tensor's width
@@ -58,9 +59,11 @@ class _Ties:
 def traced(model: Model, gains: bool = False) -> dict[str, np.ndarray]:
     """For each tensor, a number for each channel: the same for those that are removed together, or FROZEN.
 
-    With `gains`, it is for those that are scaled together. Any layer can take up a gain, and start a new one.
+    With `gains`, it is for those that are scaled together. Any layer can take up a gain, and start a new one, but
+    layers that share a kernel must all take up the same.
     """
-    return _traced(_structure(model), gains)
+    tied = tied_layers(model) if gains else []
+    return _traced(_structure(model), gains, tuple((own[0].inputs[0], each.inputs[0]) for own in tied for each in own))
 
 
 def _structure(model: Model) -> _Structure:
@@ -68,7 +71,8 @@ def _structure(model: Model) -> _Structure:
 
 
 @lru_cache(8)
-def _traced(structure: _Structure, gains: bool) -> dict[str, np.ndarray]:
+def _traced(structure: _Structure, gains: bool, pairs: tuple[tuple[str, str], ...] = ()) -> dict[str, np.ndarray]:
+    """`pairs` are tensors whose channels go together besides."""
     (nodes, outputs, widths), ties = structure, _Ties()
     found = {INPUT: ties.freeze(ties.new(widths[0]))}
     for node, width in zip(nodes, widths[1:], strict=True):
@@ -79,6 +83,8 @@ def _traced(structure: _Structure, gains: bool) -> dict[str, np.ndarray]:
             found[node.name] = Node.channels(node, ties, width, *inputs)
         else:
             found[node.name] = node.channels(ties, width, *inputs)
+    for first, second in pairs:
+        ties.tie(found[first], found[second])
     for name in outputs:
         ties.freeze(found[name])
     lowest = ties.lowest()
@@ -122,6 +128,12 @@ def branches_by_group(model: Model) -> dict[str, Branch]:
     return found
 
 
+def tied_groups(model: Model) -> set[str]:
+    """Those that a shared kernel reads or makes. A change to one would give its layers kernels of their own."""
+    tensors = {name for layers in tied_layers(model) for layer in layers for name in (layer.name, *layer.inputs)}
+    return {name for name, group in channel_groups(model).items() if not tensors.isdisjoint(group.places)}
+
+
 def selection(model: Model, chosen: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """For each tensor, which old channel is in each place, or -1, once each named group has just its `chosen` ones."""
     groups, sources = channel_groups(model), {name: np.arange(shape[-1]) for name, shape in model.shapes.items()}
@@ -162,12 +174,14 @@ def mixes_channels(model: Model, layer: Layer) -> bool:
 
 def sparsest_last(model: Model) -> Model:
     """The same function, with channels ordered so that zeros gather into runs, which deflate stores cheaply."""
+    fixed = tied_groups(model)
     used = {name: np.zeros(shape[-1]) for name, shape in model.shapes.items()}
     for layer in model.layers:
         if mixes_channels(model, layer):
             used[layer.inputs[0]] += np.count_nonzero(model.kernels[layer.name], (0, 1, 3))
     order = {}
     for name, group in channel_groups(model).items():
-        counts = np.sum([used[tensor][places].sum(0) for tensor, places in group.places.items()], 0)
-        order[name] = np.argsort(-counts, kind="stable")
+        if name not in fixed:
+            counts = np.sum([used[tensor][places].sum(0) for tensor, places in group.places.items()], 0)
+            order[name] = np.argsort(-counts, kind="stable")
     return with_channels(model, order)

@@ -9,6 +9,7 @@ import math
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node
 from compress.graph.operators.layers import Layer
+from compress.graph.tied import tied_layers
 
 LANES = 8  # Kernels work on this many channels at a time, and pad to it.
 PIXEL_COST = 600  # of the input, for all that does not depend on the widths
@@ -38,7 +39,8 @@ def cost(model: Model) -> int:
 
 def storage(model: Model) -> float:
     """About what it weighs once it is rounded and deflated, in units of one weight of a plain convolution."""
-    return sum(
-        layer.STORAGE * model.kernels[layer.name].size + BIAS_STORAGE * len(model.biases[layer.name])
-        for layer in model.layers
+    repeated = {layer.name for layers in tied_layers(model) for layer in layers[1:]}
+    kernels = sum(
+        layer.STORAGE * model.kernels[layer.name].size for layer in model.layers if layer.name not in repeated
     )
+    return kernels + BIAS_STORAGE * sum(map(len, model.biases.values()))

@@ -72,6 +72,7 @@ class Builder:
         )
         self.graph = self.model.subgraphs[0]
         self._small: dict[tuple, Tensor] = {}
+        self._kernels: dict[bytes, int] = {}
 
     def existing(self, index: int) -> Tensor:
         tensor = self.graph.tensors[index]
@@ -103,6 +104,14 @@ class Builder:
         self.graph.tensors[tensor.index].buffer = self.buffer(array.tobytes())
         if key:
             self._small[key] = tensor
+        return tensor
+
+    def kernel(self, levels: np.ndarray, grid: Grid) -> Tensor:
+        """In int8. Equal ones share a buffer, but for empty ones, which stand in for any when a graph is weighed."""
+        tensor, content = self.tensor(levels.shape, np.int8, grid), levels.astype(np.int8).tobytes()
+        if content not in self._kernels or not levels.any():
+            self._kernels[content] = self.buffer(content)
+        self.graph.tensors[tensor.index].buffer = self._kernels[content]
         return tensor
 
     def op(

@@ -122,7 +122,7 @@ def _weights(b: Builder, model: Model, layer: Layer, source: Grid | None, output
     levels = layer.to_lite(np.round(kernel / scale))
     if source and output:  # XNNPACK refuses more. At that, one step of an input already takes the output to its end.
         scale = np.minimum(scale, _MOST_OUTPUT_STEPS * output.scale / source.scale)
-    whole = b.constant(levels, np.int8, Grid(scale, 0, layer.LITE_CHANNEL_AXIS))
+    whole = b.kernel(levels, Grid(scale, 0, layer.LITE_CHANNEL_AXIS))
     if source is None or output is None:
         version = _DEQUANTIZE_BY_CHANNEL if len(scale) > 1 else 1
         short = (bias.view(np.uint32) + _BIAS_BITS_DROPPED // 2 & ~_BIAS_BITS_DROPPED).view(np.float32)

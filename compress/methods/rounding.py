@@ -8,6 +8,7 @@ import numpy as np
 
 from compress.graph.channels import sparsest_last
 from compress.graph.model import Model
+from compress.graph.tied import tied_layers, tied_names
 from compress.methods.calibrate import calibrated
 from compress.methods.clustering import Clusterer
 from compress.methods.compensation import Weights
@@ -15,6 +16,7 @@ from compress.methods.equalise import rescale, sensitivity_gains
 from compress.methods.rate_distortion import Rounder
 from compress.methods.settings import DEFAULTS, MethodSettings
 from compress.methods.statistics import LayerStatistics, Moments
+from compress.methods.tied_rounding import TiedRounder
 from compress.training.kernels import KernelMaker, PartlyFrozenKernel
 
 _OPEN_SHARE = 0.1  # of the weights, at the end of the model, whose λ a correction leaves open
@@ -42,9 +44,14 @@ class Rounding:
             settings,
             clusters,
         )
-        self._rounders = {name: self._rounder(each) for name, each in self._statistics.moments(self._model).items()}
+        moments, ties = self._statistics.moments(self._model), tied_layers(self._model)
+        # A shared kernel is rounded whole and at once. A refit or training would give each layer its own.
+        self._tied = tied_names(self._model)
+        self._ties = [TiedRounder(self._model, [each.name for each in own], moments, self._rounder) for own in ties]
+        self._rounders = {name: self._rounder(each) for name, each in moments.items() if name not in self._tied}
         self._statistics.forget_moments()
-        finest = (rounder.finest(self._model.kernels[name]) for name, rounder in self._rounders.items())
+        finest = [rounder.finest(self._model.kernels[name]) for name, rounder in self._rounders.items()]
+        finest += [rounder.finest for rounder in self._ties]
         self.least_lambda = min(filter(None, finest))  # A lower one buys nothing. An unsure detector's is very low.
         self._begun = lru_cache(1)(self._with_scales)
 
@@ -55,7 +62,11 @@ class Rounding:
 
     def _with_scales(self, lambda_: float) -> dict[str, Weights]:
         kernels, biases = self._model.kernels, self._model.biases
-        return {name: rounder.begun(kernels[name], biases[name], lambda_) for name, rounder in self._rounders.items()}
+        begun = {name: rounder.begun(kernels[name], biases[name], lambda_) for name, rounder in self._rounders.items()}
+        return begun | self._shared(lambda_)
+
+    def _shared(self, lambda_: float) -> dict[str, Weights]:
+        return {name: weights for rounder in self._ties for name, weights in rounder(lambda_).items()}
 
     def at(self, lambda_: float) -> Model:
         """Each layer rounded on its own, when a bit is worth `lambda_` of loss."""
@@ -88,14 +99,15 @@ class Rounding:
     ) -> tuple[dict[str, Weights], dict[str, Rounder]]:
         """Every layer's weights, and the rounders of those that are `left_open`."""
         layers, rounders = {}, {}
+        fixed = self._shared(lambda_) | {name: _weights(model, name) for name in done}
 
         def fit(name: str, kernel: np.ndarray, bias: np.ndarray, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-            if name in now:
+            if name in now and name not in fixed:
                 layers[name] = self._rounded(name, self._rounder(moments), kernel, bias, lambda_)
             elif name in left_open:
                 layers[name], rounders[name] = Weights(kernel, bias, np.ones(1)), self._rounder(moments)
             else:
-                own = _weights(model, name) if name in done else Weights(kernel * self._kept(name), bias, np.ones(1))
+                own = fixed.get(name) or Weights(kernel * self._kept(name), bias, np.ones(1))
                 layers[name] = own._replace(bias=bias + moments.shift(kernel - own.kernel))
             return layers[name][:2]
 
@@ -119,17 +131,21 @@ class Rounding:
         return self._statistics.sensitivity
 
     def largest_layers(self, share: float) -> list[str]:
-        """The fewest that hold that `share` of the weights before the last layers, whose refit mends the most."""
-        sizes = {name: k.size for name, k in self._model.kernels.items() if name not in self._model.last_layers}
+        """The fewest that hold that `share` of the weights before the last layers, whose refit mends the most.
+
+        Those that share a kernel come on top.
+        """
+        kernels, last = self._model.kernels, self._model.last_layers
+        sizes = {name: kernels[name].size for name in kernels if name not in last and name not in self._tied}
         names = sorted(sizes, key=lambda name: -sizes[name])
         held = np.cumsum([sizes[name] for name in names])
-        return names[: int(np.searchsorted(held, share * sum(sizes.values()))) + 1]
+        return names[: int(np.searchsorted(held, share * sum(sizes.values()))) + 1] + sorted(self._tied)
 
     def _last_layers(self, done: Collection[str]) -> set[str]:
-        names, kernels = set(self._model.last_layers), self._model.kernels
+        names, kernels = set(self._model.last_layers) - self._tied, self._model.kernels
         for layer in reversed(self._model.layers):
             if (
-                layer.name not in done
+                layer.name not in {*done, *self._tied}
                 and sum(kernels[name].size for name in names) < _OPEN_SHARE * self._model.parameters
             ):
                 names.add(layer.name)
@@ -142,15 +158,17 @@ class Rounding:
     def settled(self, model: Model, begun_at: float, lambda_: float, done: float = 0.0, share: float = 1.0) -> Model:
         """With the first `share` of every layer rounded, and the other weights moved to make up for that. The first
         `done` of it is rounded already. The scales and levels are those of the λ that it was `begun_at`."""
-        layers = {}
-        for name, begun in self._begun(begun_at).items():
-            layer = begun._replace(kernel=model.kernels[name], bias=model.biases[name])
-            layers[name] = self._rounders[name](layer, lambda_, done, share)
+        layers = dict(self._begun(begun_at))
+        for name, rounder in self._rounders.items():
+            layer = layers[name]._replace(kernel=model.kernels[name], bias=model.biases[name])
+            layers[name] = rounder(layer, lambda_, done, share)
         return self._assembled(layers)
 
     def frozen(self, share: float) -> KernelMaker:
         """For training only what `settled` has not yet rounded."""
-        return partial(PartlyFrozenKernel, frozen={name: each.first(share) for name, each in self._rounders.items()})
+        frozen = {name: np.ones(self._model.kernels[name][..., 0].size, bool) for name in self._tied}
+        frozen |= {name: each.first(share) for name, each in self._rounders.items()}
+        return partial(PartlyFrozenKernel, frozen=frozen)
 
     def _assembled(self, layers: Mapping[str, Weights]) -> Model:
         kernels = {name: layer.kernel for name, layer in layers.items()}

@@ -16,6 +16,7 @@ from compress.graph.forward import forward, normalised, plain_step, run_nodes
 from compress.graph.model import Model
 from compress.graph.node import INPUT, Node, Shape
 from compress.graph.operators.layers import Dense, Layer
+from compress.graph.tied import tied_names
 from compress.methods.settings import DEFAULTS, MethodSettings
 from compress.system.framework import tf
 from compress.system.progress import bar
@@ -173,13 +174,16 @@ class LayerStatistics:
 
     def reconstructed(self, model: Model, fit: Fit = lambda _, kernel, bias, __: (kernel, bias)) -> Model:
         """Layer-wise reconstruction: refits each by least squares to give what the watched model's gave, from what the
-        layers before it now give, and then lets `fit` change it. Zeros are for `fit` to keep."""
-        inputs = _Inputs(model, self._batches)
+        layers before it now give, and then lets `fit` change it. Zeros are for `fit` to keep.
+
+        A layer whose kernel is shared gets only a new bias.
+        """
+        inputs, tied = _Inputs(model, self._batches), tied_names(model)
         for layer in bar("refitting layers", model.layers):
             kernel, bias = model.weights_of(layer)
             moments, mean_error, pull = self._measured(layer, inputs)
             bias = bias + mean_error.ravel()
-            if not moments.in_blocks:  # Each block would make up for the same error.
+            if not (moments.in_blocks or layer.name in tied):  # Each block would make up for the same error.
                 change = solve_positive(moments.covariance, pull)
                 kernel = kernel + change.swapaxes(0, 1).reshape(kernel.shape)
                 bias = bias - (moments.mean[:, None] @ change).ravel()

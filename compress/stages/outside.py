@@ -170,7 +170,7 @@ def _in_float(plan: OutsidePlan, kept: Sequence[int]) -> Model:
 def _keeping_zeros(plan: OutsidePlan) -> OutsidePlan:
     """Slimming refits the layers, which would fill the zeros in. Only a budget of time outranks them."""
     settings, budget = plan.settings, plan.settings.budget
-    if budget.max_latency or budget.speedup > 1 or settings.stages != ("slim", "quantize"):
+    if budget.is_timed or settings.stages != ("slim", "quantize"):
         return plan
     note = "The original is pruned, so it keeps its zeros and is not slimmed."
     return replace(plan, settings=replace(settings, stages=("quantize",)), notes=(*plan.notes, note))
@@ -181,7 +181,7 @@ def _with_fit_activations(plan: OutsidePlan) -> OutsidePlan:
     from compress.stages.runner import calibration_of
 
     model, budget = plan.start.model, plan.settings.budget
-    if budget.max_latency or budget.speedup > 1:
+    if budget.is_timed:
         return plan
     whole = calibration_of(plan).in_int8(model, 16)
     scales = {name: kernel_scales(whole, name) for name in model.kernels}

@@ -75,8 +75,8 @@ class Plan:
 
     def other_inputs(self, model: Model) -> list[Size]:
         """The sizes that `slim` may give the model in place of its own."""
-        asked, budget = self.settings.start, self.settings.budget
-        is_free = (budget.max_latency or budget.speedup > 1) and not (asked.input_size or asked.crop_size)
+        asked = self.settings.start
+        is_free = self.settings.budget.is_timed and not (asked.input_size or asked.crop_size)
         return smaller_inputs(model) if is_free and croppable(model) else []
 
     def for_input(self, model: Model) -> Plan:
