@@ -43,7 +43,7 @@ class OutsidePlan(Plan):
 
     baseline: ClassVar[str] = "original"
 
-    @property
+    @cached_property
     def framing(self) -> Framing:
         interface = detector_interface(self.original)
         return interface.framing if interface else Framing(self.start.model.input_size)

@@ -52,7 +52,7 @@ class Plan:
         zoom = self.settings.zoom or (kind or recipe.augmentation).zoom
         return replace(recipe, augmentation=replace(recipe.augmentation, canvas=self.crop_size, zoom=zoom))
 
-    @property
+    @cached_property
     def framing(self) -> Framing:
         return Framing(self.start.model.input_size)
 
