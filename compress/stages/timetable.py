@@ -23,7 +23,7 @@ _TRACING, _CONVERTING, _PAGES = 0.015, 0.03, 1.5  # in the serial unit: for a no
 _DIAGONAL = 3e-5  # of a kernel, to round it
 _SHARE_FOR_A_DROP = 0.5  # of the weights: what slimming is taken to keep when only a search can tell
 _SCORES_FOR_A_DROP = 5
-_INPUTS_TRIED = 3
+_INPUTS_TRIED = 6
 _MOST_INPUTS = 6912  # past which a layer's statistics are taken in blocks
 
 
