@@ -9,7 +9,7 @@ run: $(VENV)/installed
 	$(VENV)/bin/squeezedet run
 
 test: $(VENV)/installed
-	$(VENV)/bin/pytest --numprocesses=2 --dist=loadfile
+	$(VENV)/bin/pytest --numprocesses=2 --dist=worksteal
 
 lint: $(VENV)/installed
 	$(VENV)/bin/ruff check .

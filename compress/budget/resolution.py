@@ -48,6 +48,8 @@ def with_best_input(start: Model, sizes: Sequence[Size], context: Context, round
         count = fewest_removals(replace(whole, input_size=size), order, lambda shape: cost(shape) <= most, for_size)
         if count == for_size and size == start.input_size:
             break
+        if count == len(order):  # No channels are left to take, and it may still be too slow.
+            continue
         with doing(f"trying an input of {size[0]}×{size[1]}"):
             found = expected_score(size, count)
         if found >= best_score + _CLEAR_GAIN:

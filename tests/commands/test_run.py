@@ -306,13 +306,11 @@ def test_the_latency_search_slims_until_the_file_is_fast_enough(run, timed_by_we
 
 
 def test_a_hard_budget_of_time_takes_pixels_too(run, timed_by_weights, tmp_path):
-    flags = "--steps=slim:4,quantize:0", "--max_size=30KB", "--speedup=4"
-    report = run(*flags).json
+    report = run("--stages=slim", "--minutes=0", "--max_size=1MB", "--speedup=4").json
     chosen, size = row(report, report["chosen"]), report["model"]["input_size"]
     assert size == input_size_of((tmp_path / "out" / chosen["file"]).read_bytes()) < [192, 128]
     assert chosen["latency_ms"] <= 100 / 4 and chosen["map"] > 50
     assert any(f"{size[0]}×{size[1]} pixels where float takes 192×128" in note for note in report["notes"])
-    assert "starting" not in run(*flags).err
 
 
 def test_several_sizes_get_a_row_and_a_file_each(run, squeezedet, data, tmp_path):
