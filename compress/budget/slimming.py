@@ -121,11 +121,12 @@ def size_test(context: Context, rounding: str | None, whole: Model) -> Callable[
 
 def affordable_cost(context: Context) -> float:
     """About the most that meets the budgets of time, going by what the full model takes for its own."""
-    budget, speedup = context.budget, context.budget.speedup
+    budget = context.budget
+    share = 1 / budget.speedup if budget.speedup > 1 else np.inf
     if budget.max_latency:
         file = context.evaluator.file(context.calibration.in_int8(context.full, 2))
-        speedup = max(speedup, latencies_ms([file], latency_threads())[0] / budget.max_latency)
-    return context.search.latency_margin * cost(context.full) / speedup
+        share = min(share, budget.max_latency / latencies_ms([file], latency_threads())[0])
+    return context.search.latency_margin * share * cost(context.full)
 
 
 def _speed_test(context: Context) -> Callable[[Model], bool]:

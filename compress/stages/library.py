@@ -78,8 +78,8 @@ def compressed(
 
     The last three arguments are for another tool's model, which comes back as a drop-in and needs no labels.
     """
-    given = {"max_size": max_size, "max_drop": max_drop, "max_latency": max_latency, "speedup": speedup, "bits": bits}
-    given |= {"minutes": minutes, "input_size": input_size}
+    given: dict[str, Any] = {"max_size": max_size, "max_drop": max_drop, "max_latency": max_latency}
+    given |= {"speedup": speedup, "bits": bits, "minutes": minutes, "input_size": input_size}
     start = _start(detector, checked_hints(input_range, class_names, rename))
     given |= {"bits": BITS} if bits is None and isinstance(start, ModelFile) else {}
     plan = _plan(data, start, train_split, tune_split, given, classes)

@@ -15,6 +15,9 @@ from compress.lite.export import export
 from compress.lite.inspection import layers_of, parameters_of
 from compress.methods.calibrate import calibrated
 from compress.models.weights import load_weights, save_weights
+from compress.stages.plan import make_plan
+from compress.stages.runner import run_stages
+from compress.stages.settings import Settings
 from compress.training.loop import History
 from pipelines.run.folder import RunFolder
 
@@ -311,6 +314,13 @@ def test_a_hard_budget_of_time_takes_pixels_too(run, timed_by_weights, tmp_path)
     assert size == input_size_of((tmp_path / "out" / chosen["file"]).read_bytes()) < [192, 128]
     assert chosen["latency_ms"] <= 100 / 4 and chosen["map"] > 50
     assert any(f"{size[0]}×{size[1]} pixels where float takes 192×128" in note for note in report["notes"])
+
+
+def test_a_latency_that_is_met_already_takes_nothing(trained, scene_data, timed_by_weights, monkeypatch):
+    monkeypatch.setattr("compress.budget.resolution.LayerStatistics", None)
+    settings = Settings.of({"stages": ("slim",), "minutes": 0, "max_latency": 200}, has_weights=True)
+    *_, result = run_stages(make_plan(scene_data, trained, settings))
+    assert (result.model.input_size, result.model.parameters) == (trained.input_size, trained.parameters)
 
 
 def test_several_sizes_get_a_row_and_a_file_each(run, squeezedet, data, tmp_path):
