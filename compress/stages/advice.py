@@ -14,7 +14,7 @@ POOR = 30.0  # mAP, below which most objects are missed, or most boxes are wrong
 # A falling rate lifts every curve at its end, so only a rise of this much, over this share of the steps, counts.
 CLIMB_POINTS, CLIMB_SHARE, LAST_STEPS = 3.0, 0.1, 0.4
 MORE_TIME = 3
-# Of the original's score, for a drop-in. Agreement also counts changes of doubtful answers, so it may fall further.
+# Of the uncompressed model's score. Agreement also counts changes of doubtful answers, so it may fall further.
 LEAST_KEPT = {"map": 0.9, "top1": 0.9, "agreement": 0.8}
 
 
@@ -23,34 +23,42 @@ def advised(report: Row, course: Course | None, settings: Settings) -> Row:
     chosen, full = named(report["models"], report["chosen"]), baseline_of(report["models"])
     score, full_score = (row.get("map") if row else None for row in (chosen, full))
     poor = score is not None and score < POOR
-    reasons = [f"it scores only {score:.1f} mAP"] * poor
+    spoilt = score is not None and full_score is not None and _has_lost_much("map", score, full_score, settings)
+    reasons = [f"it scores only {score:.1f} mAP"] if poor or spoilt else []
     if rise := course and _rise(course.map):
         reasons.append(f"it was still learning, from {rise[0]:.1f} to {rise[1]:.1f} mAP on the tuning pictures")
     if not reasons:
         return report
     why = f"Do not ship this yet: {', and '.join(reasons)}."
+    loosen = f"Uncompressed it scores {full_score or 0:.1f}. Allow a larger or slower model."
     if not rise and (full_score or 0) >= POOR:
-        return with_advice(report, [why, f"Uncompressed it scores {full_score:.1f}. Allow a larger or slower model."])
+        return with_advice(report, [why, loosen])
     if not course:
         return with_advice(report, [why, "Check that it is for pictures like these, or add train to --stages."])
     minutes = math.ceil(MORE_TIME * max(course.seconds / 60, 0 if settings.steps else settings.minutes))
     lines = [why, f"Run the same command with --minutes={minutes}: it goes on from these weights."]
+    lines += [loosen] * (spoilt and not poor)
     lines += ["If that does not help, add pictures, and check the labels with squeezedet inspect."] * poor
     return with_advice(report, lines) | {"more_minutes": minutes}
 
 
 def advised_drop_in(report: Row, settings: Settings) -> Row:
-    """With advice if it has lost much of what the original knew, and more than `--max_drop` allows."""
+    """With advice if it has lost much of what the original knew."""
     chosen, original = named(report["models"], report["chosen"]), baseline_of(report["models"])
     assert chosen and original
     key = accuracy_key(chosen)
     score, full = chosen[key], original[key]
-    if score >= min(LEAST_KEPT[key] * full, full - (settings.budget.max_drop or 0)):
+    if not _has_lost_much(key, score, full, settings):
         return report
     why = f"its {ACCURACIES[key]} is {score:.1f}, and the original's {full:.1f}"
     why = f"its agreement with the original is only {score:.1f}%" if key == "agreement" else why
     lines = [f"Do not ship this yet: {why}.", "Allow a larger or slower model, or give --max_drop in place of a size."]
     return with_advice(report, lines)
+
+
+def _has_lost_much(key: str, score: float, full: float, settings: Settings) -> bool:
+    """And more than `--max_drop` allows."""
+    return score < min(LEAST_KEPT[key] * full, full - (settings.budget.max_drop or 0))
 
 
 def _rise(curve: Sequence[tuple[int, float]]) -> tuple[float, float] | None:

@@ -8,11 +8,10 @@ from compress.training.store import Course
 LEVEL, CLIMBING = [(100, 40.0), (600, 66.0), (1000, 70.0)], [(100, 6.0), (600, 32.0), (1000, 48.0)]
 
 
-def advised(full, small, curve):
+def advised(full, small, curve, max_drop=None):
     report = {"chosen": "quantize", "models": [{"name": "float", "map": full}, {"name": "quantize", "map": small}]}
-    return " ".join(
-        with_advice(report, curve and Course(1000, 195.0, [], curve), Settings(minutes=5)).get("advice", [])
-    )
+    settings = Settings.of({"minutes": 5, "max_drop": max_drop}, has_weights=False)
+    return " ".join(with_advice(report, curve and Course(1000, 195.0, [], curve), settings).get("advice", []))
 
 
 @pytest.mark.parametrize("curve", [LEVEL, None])
@@ -32,6 +31,16 @@ def test_a_poor_model_is_not_shipped_though_its_curve_is_level():
 def test_a_budget_is_blamed_when_the_float_model_is_good():
     assert "Allow a larger" in advised(70, 12, LEVEL)
     assert "--minutes" not in advised(70, 12, LEVEL)
+
+
+@pytest.mark.parametrize("curve", [LEVEL, CLIMBING, None])
+def test_a_fair_model_that_compression_has_cost_over_a_tenth_is_not_shipped(curve):
+    assert "only 69.3 mAP" in advised(80.9, 69.3, curve)
+    assert "Uncompressed it scores 80.9. Allow a larger" in advised(80.9, 69.3, curve)
+
+
+def test_a_drop_that_was_allowed_needs_none():
+    assert advised(80.9, 69.3, LEVEL, max_drop=12) == ""
 
 
 @pytest.mark.parametrize(
