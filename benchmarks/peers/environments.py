@@ -11,7 +11,10 @@ REQUIREMENTS = {
     "torch_channels": ["torch-pruning==1.6.1", "torch==2.14.1"],
     "ultralytics_nano": ["ultralytics==8.4.190", "torch==2.14.1", "torchvision", "litert-torch", "ai-edge-quantizer"],
 }
-OLDER_PYTHONS = {"ultralytics_nano": "python3.13"}  # litert-torch does not install on 3.14.
+OLDER_PYTHONS = {
+    "ultralytics_nano": "python3.13",  # litert-torch does not install on 3.14.
+    "mpeg_codec": "python3.12",  # It needs NumPy 1, which has no build for a later one.
+}
 
 
 def in_own_environment(out: Path, script: str, *arguments: object) -> None:
