@@ -69,7 +69,9 @@ def torch_channels(context: Context, out: Path, ratio: float) -> bytes:
     """It chooses the channels. Our loop then trains the rest as it does after `slim`, and the converter makes int8."""
     detector = context.calibration.equalised(context.full)
     write(out / "nodes.json", msgspec.json.encode(detector.nodes))
-    spared = [*(layer.name for layer in detector.layers[:EARLY_LAYERS]), *detector.outputs]
+    names = [layer.name for layer in detector.layers]
+    bottlenecks = [name for name in names if "squeeze" in name]  # Thinning these by magnitude ruins the model.
+    spared = [*names[:EARLY_LAYERS], *bottlenecks, *detector.outputs]
     thin = changed_by("torch_channels", detector, out, out / "nodes.json", ratio, *spared)
     trained = context.calibration.equalised(context.tuner.fine_tune(thin, context.search.slim_rate))
     return stock_int8(trained, context.calibration.pictures())

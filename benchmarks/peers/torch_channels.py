@@ -35,6 +35,7 @@ def main(source: str, out: str, nodes: str, ratio: str, *spared: str) -> None:
         network,
         torch.zeros(1, 3, 8, 8),
         torch_pruning.importance.GroupMagnitudeImportance(),
+        global_pruning=True,
         pruning_ratio=float(ratio),
         ignored_layers=[network.layers[name] for name in spared],
         round_to=8,
