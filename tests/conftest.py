@@ -69,6 +69,18 @@ def squeezedet(capsys):
     return call
 
 
+@pytest.fixture
+def quick_int8(monkeypatch):
+    """Our own int8 in place of the stock converter's, which takes most of a small run's time."""
+    from compress.methods.calibrate import calibrated
+
+    def in_int8(model, pictures, with_postprocess):
+        return export(calibrated(model, pictures), with_postprocess)
+
+    monkeypatch.setattr("compress.stages.delivery.stock_int8", in_int8)
+    monkeypatch.setattr("compress.stages.timings._TRIAL_SECONDS", 1e-6)
+
+
 @pytest.fixture(scope="session")
 def backbone(shared):
     return shared / "weights" / "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"

@@ -18,7 +18,7 @@ COMMAND = "import sys, compress.training.loop as t, pipelines.cli as c; t.CHECKP
 
 
 @pytest.fixture
-def flags(scenes, trained, tmp_path):
+def flags(scenes, trained, tmp_path, quick_int8):
     save_weights(trained, tmp_path / "start.npz")
     return [
         "run",

@@ -7,11 +7,11 @@ from compress.models.weights import load_weights
 from compress.training.recipe import Length
 from pipelines.run import forecast
 
-QUICK = ("--backbone=none", "--stages=train", "--warmup=2", "--input_size=96x64", "--batch=2")
+QUICK = ("--backbone=none", "--stages=train", "--warmup=2", "--input_size=96x64", "--batch=2", "--optimizer=adam")
 
 
 @pytest.fixture
-def run(squeezedet, scenes, tmp_path):
+def run(squeezedet, scenes, tmp_path, quick_int8):
     data = shutil.copytree(scenes, tmp_path / "data")
 
     def call(*flags):

@@ -15,7 +15,7 @@ STORED = Path(__file__).parents[1] / "stored" / "0.4.0"
 
 
 @pytest.fixture
-def old_report(scenes, tmp_path, monkeypatch):
+def old_report(scenes, tmp_path, monkeypatch, quick_int8):
     """The current folder is as 0.4.0 left it."""
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     shutil.copytree(scenes, tmp_path / "scenes", ignore=shutil.ignore_patterns("ImageSets"))

@@ -11,9 +11,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from compress.graph.cost import cost
-from compress.lite.export import export
 from compress.lite.inspection import layers_of, parameters_of
-from compress.methods.calibrate import calibrated
 from compress.models.weights import load_weights, save_weights
 from compress.stages.plan import make_plan
 from compress.stages.runner import run_stages
@@ -48,17 +46,6 @@ def timed_by_weights(trained, monkeypatch):
 
     monkeypatch.setattr("compress.budget.slimming.latencies_ms", latencies_ms)
     monkeypatch.setattr("compress.reports.rows.latencies_ms", latencies_ms)
-
-
-@pytest.fixture
-def quick_int8(monkeypatch):
-    """Our own int8 in place of the stock converter's, which takes most of a small run's time."""
-
-    def in_int8(model, pictures, with_postprocess):
-        return export(calibrated(model, pictures), with_postprocess)
-
-    monkeypatch.setattr("compress.stages.delivery.stock_int8", in_int8)
-    monkeypatch.setattr("compress.stages.timings._TRIAL_SECONDS", 1e-6)
 
 
 @pytest.fixture
@@ -116,7 +103,8 @@ def test_a_size_budget_is_met_by_the_real_file_and_nearly_used(run):
 
 def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path, timed_by_weights):
     flags = ["--steps=slim:20,quantize:30", "--max_size=20KB", "--speedup=1.6", "--context=0", "--corruption=0"]
-    report = run(*flags, "--input_size=192x128").json
+    flags += ["--input_size=192x128"]
+    report = run(*flags).json
     chosen = row(report, "quantize")
     assert 19_400 <= chosen["download_bytes"] <= 20_000 and chosen["levels"] <= 64
     assert chosen["map"] > row(report, "float")["map"] - 10
@@ -128,7 +116,8 @@ def test_training_between_roundings_keeps_the_size_and_resumes(run, tmp_path, ti
     (folder,) = (tmp_path / "out" / "stages").glob("quantize-*")
     for path in (*folder.glob("weights.*"), *folder.glob("part2.*"), tmp_path / "out" / "report.json"):
         path.unlink()
-    assert run(*flags).json["training"]["quantize"]["steps"] == 30
+    resumed = run(*flags)
+    assert resumed.json["training"]["quantize"]["steps"] == 30 and "slim: starting" not in resumed.err
     assert (tmp_path / "out" / chosen["file"]).read_bytes() == file
 
 

@@ -15,6 +15,7 @@ from compress.reports.rows import ModelFile
 from compress.stages.outside import outside_plan
 from compress.stages.runner import calibration_of, run_stages
 from compress.stages.settings import Settings
+from compress.stages.timings import timings_of
 from compress.system.framework import tf
 from compress.tasks.outside.terms import of_detections
 from compress.training.loop import Job, train
@@ -90,6 +91,14 @@ def test_minutes_that_slim_does_not_need_go_to_quantize(files, folders, monkeypa
     seconds = {}
     list(run_stages(plan, lambda stage, _, length: seconds.update({stage: length.seconds}) or Store()))
     assert seconds == {"slim": 4 * 60, "quantize": 7 * 60}
+
+
+def test_the_forecast_does_not_time_reading_the_model_as_part_of_each_picture(files, folders, monkeypatch):
+    plan = outside_plan(ModelFile("original", "m.tflite", files["int8"], hints=HINTS), folders, Settings())
+    readings = []
+    monkeypatch.setattr("compress.stages.outside.detector_interface", readings.append)
+    timings_of(plan)
+    assert len(readings) <= 1
 
 
 def test_other_classes_are_silenced(run, tmp_path):

@@ -39,12 +39,14 @@ def test_a_student_comes_nearer_to_its_teachers_features_than_labels_alone_bring
     assert errors[0] < 0.9 * errors[1]
 
 
+@pytest.mark.usefixtures("quick_int8")
 def test_a_run_with_a_teacher_scores_nothing_that_the_teacher_learnt_from(squeezedet, scenes, narrow, tmp_path):
     save_weights(narrow, tmp_path / "start")
     ids = (scenes / "ImageSets" / "Main" / "val.txt").read_text().split()
     (tmp_path / "some.txt").write_text("\n".join(ids[:10]))
     (tmp_path / "others.txt").write_text("\n".join(ids[10:]))
     usual = ("run", f"--data={scenes}", f"--weights={tmp_path / 'start'}.npz", "--stages=train", "--steps=train:2")
+    usual += ("--optimizer=adam",)
     splits = (f"--{name}={tmp_path / file}" for name, file in (("train_split", "some.txt"), ("split", "others.txt")))
     assert squeezedet(*usual, *splits, "--tune_split=train", f"--out={tmp_path / 'teacher'}").status == 0
     report = squeezedet(*usual, f"--teacher={tmp_path / 'teacher'}", f"--out={tmp_path / 'student'}", "--json").json

@@ -44,7 +44,8 @@ def test_a_resumed_job_ends_with_the_weights_of_an_unbroken_one(narrow, mosaics,
 
 
 def test_a_layers_multiplier_scales_its_steps(narrow, mosaics):
-    slow, plain = (train(Job(narrow, Recipe(), 1, multipliers=each), mosaics)[0] for each in ({"conv1": 0.25}, {}))
+    jobs = (Job(narrow, Recipe("adam"), 1, multipliers=each) for each in ({"conv1": 0.25}, {}))
+    slow, plain = (train(job, mosaics)[0] for job in jobs)
     moved = [each.kernels["conv1"] - narrow.kernels["conv1"] for each in (slow, plain)]
     assert np.abs(moved[0]).sum() == pytest.approx(0.25 * np.abs(moved[1]).sum(), rel=0.01) != 0
     assert np.array_equal(slow.kernels["conv12"], plain.kernels["conv12"])
@@ -76,7 +77,7 @@ def test_steps_that_are_settled_late_repeat_the_job_too(narrow, mosaics, monkeyp
 
 
 def test_layers_that_come_trained_wait_for_a_new_head(narrow, mosaics):
-    model, _ = train(Job(narrow, Recipe().for_new_head(), 1, multipliers={"conv1": 1.0}), mosaics)
+    model, _ = train(Job(narrow, Recipe("adam").for_new_head(), 1, multipliers={"conv1": 1.0}), mosaics)
     assert np.array_equal(model.kernels["conv1"], narrow.kernels["conv1"])
     assert not np.array_equal(model.kernels["conv12"], narrow.kernels["conv12"])
 
