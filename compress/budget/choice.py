@@ -20,7 +20,8 @@ def choose(budget: Budget, rows: Sequence[Row], tune_scores: Scores) -> str:
             fitting = [row for row in fitting if row[key] <= most] or [min(fitting, key=lambda row: row[key])]
     if len(fitting) == 1 or (budget.max_size is None and budget.max_drop is None and budget.max_latency is None):
         return full if fitting[-1]["name"] == "int8" and fitting[0]["name"] == full else fitting[-1]["name"]
-    scores, drop = tune_scores({full, *(row["name"] for row in fitting)}), budget.max_drop
+    names, drop = {row["name"] for row in fitting}, budget.max_drop
+    scores = tune_scores(names if drop is None else {full, *names})
     if keeping := [row for row in fitting if drop is not None and scores[full] - scores[row["name"]] <= drop]:
         return min(keeping, key=lambda row: row["download_bytes"])["name"]
     return max(fitting, key=lambda row: scores[row["name"]])["name"]

@@ -40,8 +40,15 @@ ROWS = [
 def test_choosing(budgets, chosen, misses):
     budget = Budget(**budgets)
     unscored = [{key: value for key, value in row.items() if key != "map"} for row in ROWS]
-    assert choose(budget, unscored, lambda names: {row["name"]: row["map"] for row in ROWS}) == chosen
+    maps = {row["name"]: row["map"] for row in ROWS}
+    assert choose(budget, unscored, lambda names: {name: maps[name] for name in names}) == chosen
     assert [line.split()[0] for line in missed(budget, ROWS, chosen)] == misses
+
+
+def test_the_float_model_is_not_scored_to_choose_by_size():
+    scored = {}
+    choose(Budget(max_size=1000), ROWS, lambda names: scored.update(dict.fromkeys(names, 1.0)) or scored)
+    assert scored.keys() == {"slim", "quantize"}
 
 
 def test_the_less_compressed_model_wins_a_tie():
