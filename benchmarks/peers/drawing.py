@@ -1,13 +1,14 @@
 """The peers' chart and table."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 from compress.reports.charts import BLUE, GREY, ORANGE, as_svg, kilobyte_axis, new_axes
 from compress.reports.tables import kb
 
 _MOST_DROP = 12  # Points. Models further below the float one are in the table alone.
-_LABELLED_LEFT = ("stock converter", "nncodec")
+_MARKERS = "Xso^vD"
 
 
 class Point(NamedTuple):
@@ -24,17 +25,15 @@ def chart(points: Sequence[Point]) -> str:
     axes = new_axes("download (KB)", "mAP (%)", (6.4, 3.8))
     axes.axhspan(points[0].map - 1, points[0].map, color=GREY, alpha=0.15, lw=0)
     shown = [point for point in points if point.map > points[0].map - _MOST_DROP]
-    for point in shown:
-        place, ours = (point.download_bytes / 1000, point.map), point.peer == "squeezedet"
-        style = {"marker": "*", "color": ORANGE, "markersize": 15} if ours else {"marker": "o", "color": BLUE}
-        axes.plot(*place, fillstyle="full" if point.bytes else "none", **style)
-        several = sum(other.peer == point.peer for other in shown) > 1
-        label = f"{point.peer}\n{point.setting.partition(',')[0]}" if several else point.peer
-        shift, side = (-7, "right") if point.peer in _LABELLED_LEFT else (9, "left")
-        axes.annotate(label, place, (shift, 0), textcoords="offset points", ha=side, va="center", fontsize=9)
+    for peer, marker in zip(dict.fromkeys(point.peer for point in shown), cycle(_MARKERS)):
+        own = sorted((point for point in shown if point.peer == peer), key=lambda point: point.download_bytes)
+        sizes, scores = [point.download_bytes / 1000 for point in own], [point.map for point in own]
+        ours = {"marker": "*", "color": ORANGE, "markersize": 15}
+        style = ours if peer == "squeezedet" else {"marker": marker, "color": BLUE, "markersize": 7}
+        axes.plot(sizes, scores, label=peer, linewidth=0.6, fillstyle="full" if own[0].bytes else "none", **style)
+    axes.legend(loc="lower right", reverse=True, frameon=False, fontsize=9)
     kilobyte_axis(axes)
     axes.margins(0.08, 0.1)
-    axes.set_xlim(right=2 * points[0].download_bytes / 1000)
     axes.set_title("The band is within 1 mAP of float. No phone can run the hollow points.", fontsize=9, color=GREY)
     return as_svg(axes)
 
