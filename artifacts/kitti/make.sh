@@ -38,16 +38,17 @@ fi
 for name in pruned small smaller tiny; do
     made $name tune --weights=$here/weights/float.npz
 done
+made deep_compression tune --weights=$here/weights/float.npz --stages=prune,cluster,quantize --minutes=20
 made micro_start tune --weights=$here/weights/mobilenetv4.npz
 made micro half --weights=runs/micro_start/weights/slim.npz
-for name in pruned small smaller tiny micro; do
+for name in deep_compression pruned small smaller tiny micro; do
     cp runs/$name/models/quantize.tflite runs/gathered/$name.tflite
 done
 
 cp runs/small/models/{float,int8}.tflite runs/gathered/
 rm -rf $here/{models,chart.svg,report.*}
-squeezedet compare runs/gathered/{float,int8,pruned,small,smaller,tiny,micro}.tflite --chosen=small --data="$data" \
-    --split=holdout --out=$here
+squeezedet compare runs/gathered/{float,int8,deep_compression,pruned,small,smaller,tiny,micro}.tflite --chosen=small \
+    --data="$data" --split=holdout --out=$here
 rm -r $here/splits $here/.squeezedet-outputs # The weights hold the record of the training pictures too.
 squeezedet robustness $here/models/{int8,small,smaller,tiny}.tflite --data="$data" --split=runs/gathered/cyclists.txt \
     --pictures=false --out=$here/robustness
