@@ -81,6 +81,12 @@ def quick_int8(monkeypatch):
     monkeypatch.setattr("compress.stages.timings._TRIAL_SECONDS", 1e-6)
 
 
+@pytest.fixture
+def few_examples(monkeypatch):
+    """Rough statistics, for tests that ask nothing of accuracy."""
+    monkeypatch.setattr("compress.budget.calibration.CalibrationData._count", lambda *_: 24)
+
+
 @pytest.fixture(scope="session")
 def backbone(shared):
     return shared / "weights" / "squeezenet_weights_tf_dim_ordering_tf_kernels_notop.h5"

@@ -47,6 +47,7 @@ def test_an_unsure_detector_uses_its_size_budget_too(trained, scene_data):
 @pytest.mark.parametrize(
     ("budget", "missed"), [({"max_size": 1000}, "max_size"), ({"max_size": 20_000, "speedup": 100}, "speedup")]
 )
+@pytest.mark.usefixtures("few_examples")
 def test_a_missed_budget_is_raised_with_the_nearest_model(trained, scene_data, budget, missed):
     with pytest.raises(compress.BudgetMissed, match=f"^{missed} was missed") as error:
         compress.compressed(trained, scene_data, **budget)

@@ -152,6 +152,7 @@ def test_a_round_added_to_a_finished_run_trains_on_from_it(run, tmp_path):
     assert "--steps=train:3+4" in (tmp_path / "out" / "flags.txt").read_text().split()
 
 
+@pytest.mark.usefixtures("few_examples")
 def test_a_later_round_of_slim_keeps_the_widths_and_dwells_on_mistakes_from_then_on(run, monkeypatch):
     jobs = []
 
@@ -183,6 +184,7 @@ def test_a_later_round_ends_between_its_ends_if_that_is_better(
     assert np.allclose(result.biases["conv12"] - trained.biases["conv12"], kept, atol=1e-4)
 
 
+@pytest.mark.usefixtures("few_examples")
 def test_a_budget_out_of_reach_is_status_1_with_the_nearest_model(run, tmp_path):
     outcome = run("--minutes=0", "--max_size=1KB", "--postprocess=false")
     report = json.loads(outcome.out)
@@ -208,6 +210,7 @@ def test_a_report_never_outlives_its_data(run, data, tmp_path, monkeypatch):
     assert row(run(*flags).json, "float")["map"] < row(first, "float")["map"] - 10
 
 
+@pytest.mark.usefixtures("few_examples")
 def test_a_run_stopped_at_random_writes_ends_with_an_unbroken_ones_files(run, tmp_path, monkeypatch):
     flags, out = ["--stages=prune,cluster", "--steps=prune:3,cluster:0", "--postprocess=false"], tmp_path / "out"
     flags += ["--max_size=40KB", "--optimizer=adam"]
